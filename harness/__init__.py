@@ -1,0 +1,1 @@
+"""The application: suites, systems, the gateway, runs and the command line."""

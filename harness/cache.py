@@ -1,0 +1,41 @@
+"""Where things that are made once are kept."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+
+def cache_root() -> Path:
+    """Views and indexes."""
+    return Path(os.environ.get("ATM_HARNESS_CACHE") or user_cache_path("atm-harness")).absolute()
+
+
+def tools_root() -> Path:
+    """Installed programs and models."""
+    return Path(os.environ.get("ATM_HARNESS_TOOLS") or cache_root() / "tools").absolute()
+
+
+def digest(*parts: object) -> str:
+    """SHA-256 of JSON values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def built_once(folder: Path, build: Callable[[Path], object]) -> Path:
+    """Have `build` fill an empty folder, unless that was done. It appears whole or not at all."""
+    if folder.is_dir():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            partial = folder.with_name(f"{folder.name}.partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            build(partial)
+            partial.rename(folder)
+    return folder

@@ -1,0 +1,1 @@
+"""Everything that answers questions: coding agents, baselines and memory systems."""

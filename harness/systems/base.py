@@ -1,0 +1,82 @@
+"""The one Protocol behind which every agent, baseline and memory system runs."""
+
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from harness.gateway.client import ModelClient
+from harness.gateway.models import ModelInfo
+from harness.suites.base import Corpus, Question, ViewName
+from sandboxes import Sandbox
+
+Kind = Literal["Agent", "Oracle", "NIAH", "RAG", "Memory"]
+Scope = Literal["all", "gold", "pool"]
+
+
+class Options(BaseModel):
+    """A system's own settings, from `--option KEY=VALUE`. Subclasses add fields with defaults."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """An arm, as its system sees it."""
+
+    name: str
+    version: str | None  # From NAME@VERSION.
+    model: ModelInfo | None  # None only for --agent-command.
+    effort: str | None
+    memory: ViewName
+    instructions: str  # The suite's.
+    sandbox: Sandbox  # Ready for use only if the card says `sandboxed`.
+
+
+@dataclass(frozen=True)
+class Card:
+    """What the trial loop and the leaderboard need to know of a system."""
+
+    kind: Kind
+    version: str
+    prompt: str  # All of its own wording. A change in it refuses a resume.
+    scope: Scope = "all"  # Under "gold" and "pool", each question's corpus holds those items alone.
+    sandboxed: bool = False
+    side_models: tuple[str, ...] = ()  # Others that the gateway may serve it, as provider/name.
+    index_key: str | None = None  # All that `prepare` depends on beside the corpus; None without an index.
+    marks: tuple[str, ...] = ()  # Shown wherever its results are, such as "our implementation".
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    cited: tuple[str, ...] = ()  # Ids given apart from the text.
+    ranking: tuple[str, ...] | None = None  # Retrieved ids, best first.
+    error: str | None = None  # Why the system itself failed: the trial is then an `agent_error`.
+    notes: Mapping[str, str | int | float] = field(default_factory=dict)  # Stored and reported.
+
+
+class System(Protocol):
+    """Timeouts, retries, budgets and provider faults are the trial loop's: let `ModelCallError` pass."""
+
+    options_type: ClassVar[type[Options]]
+    card: Card
+
+    def __init__(self, setup: Setup, options: Any) -> None:
+        """Quick and without side effects; raises `InputError` for an arm that cannot work."""
+
+    def install(self) -> None:
+        """Fetch programs or models, once per machine. Called in a thread before anything is spent."""
+
+    def prepare(self, corpus: Corpus, folder: Path, client: ModelClient) -> AbstractAsyncContextManager[Any]:
+        """Make or reopen what trials on this corpus share.
+
+        With an `index_key`, `folder` is kept across runs for that key and corpus, is locked while this is
+        entered, and may hold an interrupted earlier attempt. Time and calls until then are the index's cost.
+        """
+
+    async def answer(self, question: Question, prepared: Any, client: ModelClient) -> Answer:
+        """Called concurrently, and cancelled at the timeout."""

@@ -1,0 +1,77 @@
+"""The Protocol that every sandbox follows."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+
+class SandboxError(Exception):
+    """The sandbox failed through no fault of the command in it."""
+
+
+class SandboxUnavailableError(SandboxError):
+    """This machine cannot provide the sandbox. The message names the fix."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory_bytes: int = 4 << 30
+    processes: int = 512
+    scratch_bytes: int = 1 << 30
+    output_bytes: int = 64 << 20
+
+
+@dataclass(frozen=True)
+class Spec:
+    memory: Path  # Appears read-only at memory/ in the working directory; memory/bin joins PATH.
+    gateway_port: int | None = None  # The one port on the host's loopback that can be reached.
+    tools: Mapping[str, Path] = field(default_factory=dict)  # More read-only folders, by name.
+    limits: Limits = Limits()
+
+
+@dataclass(frozen=True)
+class Command:
+    shell: str  # Run by bash in the working directory.
+    env: Mapping[str, str] = field(default_factory=dict)  # Never in any process's arguments.
+    files: Mapping[str, str] = field(default_factory=dict)  # Written first; relative, or under "~/".
+    stdin: str = ""  # Given as a file, so that nothing waits on it.
+    is_last_line: Callable[[str], bool] | None = None  # After such output, a short grace and then a kill.
+
+
+@dataclass(frozen=True)
+class Result:
+    exit_status: int
+    stdout: str
+    stderr: str  # Its end.
+    exceeded: Literal["memory", "output", "scratch"] | None = None
+
+
+class Session(Protocol):
+    """One live sandbox. Paths and the URL are as a command in it sees them."""
+
+    workspace: str
+    home: str
+    gateway_url: str  # Such as http://127.0.0.1:8787.
+    tools: Mapping[str, str]
+
+    async def run(self, command: Command) -> Result:
+        """May be called again; files persist. Cancelling it ends the command and its children."""
+
+
+class Sandbox(Protocol):
+    name: str
+    isolated: bool
+
+    def check(self) -> None:
+        """Raise `SandboxUnavailableError` unless this machine can provide it. Quick; builds nothing."""
+
+    def prepare(self, say: Callable[[str], None]) -> str:
+        """Check, build what is missing and sweep orphans. Returns what identifies the environment."""
+
+    def architecture(self) -> Literal["x64", "arm64"]:
+        """What programs must be built for."""
+
+    def open(self, spec: Spec) -> AbstractAsyncContextManager[Session]:
+        """A fresh sandbox, gone on exit, on cancellation and when this process dies."""

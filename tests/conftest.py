@@ -1,0 +1,49 @@
+"""Every test runs in an environment built here, so none can reach a developer's keys or settings."""
+
+import os
+import shutil
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+from tests.support.needs import ROOT
+
+KEPT = ("PATH", "LANG", "CI", "TMPDIR", "DOCKER_HOST", "ATM_HARNESS_IMAGE", "ATM_HARNESS_TOOLS", "PYENV_ROOT")
+KEPT_PREFIXES = ("PYTEST_", "PYTHON", "PIP_", "SSL_CERT_", "HF_HUB_", "OPENBLAS_", "ATM_TEST_")
+CERTIFICATES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--opt-in", action="store_true", help="also run the slow and heavy tests")
+
+
+def pytest_configure(config):
+    for name in list(os.environ):
+        if name not in KEPT + CERTIFICATES and not name.startswith(KEPT_PREFIXES):
+            del os.environ[name]
+    home = tempfile.mkdtemp(prefix="atm-test-home-")
+    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    tools = os.environ.setdefault("ATM_HARNESS_TOOLS", str(ROOT / ".tools"))
+    os.environ.update(
+        HOME=home,
+        ATM_HARNESS_CACHE=f"{home}/cache",
+        HF_HOME=f"{tools}/huggingface",
+        HF_HUB_DISABLE_TELEMETRY="1",
+        ORT_DISABLE_TELEMETRY="1",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--opt-in"):
+        for item in items:
+            if item.get_closest_marker("opt_in"):
+                item.add_marker(pytest.mark.skip(reason="opt-in: pass --opt-in"))
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
