@@ -1,0 +1,1 @@
+"""The three wire protocols, read into one form and written from it."""

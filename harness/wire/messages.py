@@ -1,0 +1,39 @@
+"""A conversation, whichever protocol carried it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON, or free text for a custom tool.
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    images: tuple[str, ...] = ()  # As data: URLs. A stored transcript holds thumbnails.
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str | None = None  # The call that a tool message answers.
+    reasoning: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    parameters: Json | None  # A JSON Schema; None for a custom tool, which takes free text.
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """What a request asks."""
+
+    messages: tuple[Message, ...]
+    tools: tuple[Tool, ...] = ()
+    effort: str | None = None
+    schema: Json | None = None  # Of structured output.
