@@ -1,0 +1,88 @@
+"""Find an episode file and read its lines, however it was saved."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, cast
+
+from harness.errors import InputError
+
+PULLED_NAMES = (
+    "test/open_end_qa_set.jsonl",
+    "test/open_end_qa_set.jsonl.gz",
+    "open_end_qa_set.jsonl",
+    "open_end_qa_set.jsonl.gz",
+)
+MAX_LINE_BYTES = 256 << 20  # The longest real episode has 4 MB.
+_GZIP_MAGIC = b"\x1f\x8b"
+_UNREADABLE = (OSError, EOFError, zlib.error, UnicodeError)
+
+
+def is_ama(path: Path) -> bool:
+    """Whether `path` is meant as AMA-Bench data. `load_ama` says what is wrong with it, if anything."""
+    file = episode_file(path)
+    if not file.is_file():
+        return False
+    if file.name.lower().endswith((".jsonl", ".jsonl.gz")):
+        return True
+    try:
+        with _unzipped(file) as stream:
+            start = stream.read(1 << 16).replace(b"\0", b"")  # So that UTF-16 matches too.
+    except _UNREADABLE:
+        return False
+    return any(key in start for key in (b'"episode_id"', b'"trajectory"', b'"qa_pairs"'))
+
+
+def episode_file(path: Path) -> Path:
+    """The file in a folder that `data pull ama` made; any other path as it is."""
+    return next((path / name for name in PULLED_NAMES if (path / name).is_file()), path)
+
+
+def read_rows(file: Path) -> Iterator[tuple[str, Any]]:
+    """Each line's value, after its place for error messages. One line is in memory at a time."""
+    try:
+        with _unzipped(file) as stream:
+            lines = _as_utf8(stream)
+            for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE_BYTES + 1), b""), 1):
+                place = f"{file}, line {number}"
+                if len(line) > MAX_LINE_BYTES:
+                    raise InputError(f"{place}: an episode may have at most {MAX_LINE_BYTES >> 20} MiB.")
+                if line := line.removeprefix(b"\xef\xbb\xbf").strip():
+                    yield place, _parse(line, place)
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(
+            f"Cannot read {file}: {error.strerror}. Name an AMA-Bench JSON Lines file, "
+            "or fetch one with: atm-harness data pull ama"
+        ) from error
+    except _UNREADABLE as error:
+        raise InputError(f"{file} is damaged or cut short ({error}). Fetch or copy it again.") from error
+
+
+@contextmanager
+def _unzipped(file: Path) -> Iterator[IO[bytes]]:
+    with file.open("rb") as stream:
+        zipped = stream.read(2) == _GZIP_MAGIC
+        stream.seek(0)
+        yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if zipped else stream
+
+
+def _as_utf8(stream: IO[bytes]) -> IO[bytes]:
+    encoding = json.detect_encoding(stream.read(4))
+    stream.seek(0)
+    return stream if encoding.startswith("utf-8") else io.BytesIO(stream.read().decode(encoding).encode())
+
+
+def _parse(line: bytes, place: str) -> Any:
+    try:
+        return json.loads(line.decode())
+    except UnicodeDecodeError as error:
+        raise InputError(f"{place}: this is not UTF-8 text. Save the file as UTF-8.") from error
+    except (ValueError, RecursionError) as error:
+        cause = f"{error.msg}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+        raise InputError(
+            f"{place}: this is not valid JSON ({cause}). Each line must hold one whole episode."
+        ) from error
