@@ -1,0 +1,158 @@
+"""Intervals and tests for scores between 0 and 1. The methods are set out in docs/statistics.md."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import fsum, sqrt
+from statistics import NormalDist, StatisticsError, correlation
+
+Interval = tuple[float, float]
+
+ALPHA = 0.05
+POWER = 0.8
+EXACT_UP_TO = 32  # Clusters that differ; beyond it sign patterns are sampled.
+SAMPLED_PATTERNS = 20_000
+TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A minus B on the same questions."""
+
+    mean: float
+    interval: Interval
+    p_value: float
+    won: int
+    lost: int
+    detectable: float | None  # None when there are too few clusters for any result to be significant.
+
+
+def score_interval(scores: Sequence[float], clusters: Sequence[str]) -> Interval:
+    """The 95% Wilson interval of the mean, at the sample size that the clusters are worth."""
+    means, weights = _clustered(scores, clusters, lowest=0)
+    mean = fsum(scores) / len(scores)
+    # One imagined right and one wrong cluster stand for the rare extremes that a small sample misses.
+    centre, variance = _moments([*means, 0, 1], [*weights, 1, 1])
+    size = fsum(weights) * centre * (1 - centre) / variance
+    spread = _critical_value(fsum(weights) + 1) ** 2 / size
+    middle = (mean + spread / 2) / (1 + spread)
+    half = sqrt(spread * mean * (1 - mean) + spread**2 / 4) / (1 + spread)
+    return max(0.0, min(mean, middle - half)), min(1.0, max(mean, middle + half))
+
+
+def paired_difference(differences: Sequence[float], clusters: Sequence[str]) -> Difference:
+    """Test the mean of one difference in score per question."""
+    means, weights = _clustered(differences, clusters, lowest=-1)
+    mean, count = fsum(differences) / len(differences), fsum(weights)
+    # Agresti and Min's two imagined pairs: half a win, half a loss and a tie.
+    _, variance = _moments([*means, 1, -1, 0], [*weights, 0.5, 0.5, 1])
+    error, critical = sqrt(variance / (count + 2)), _critical_value(count + 1)
+    middle = mean * count / (count + 2)
+    can_reject = len(means) > 64 or 2 ** (1 - len(means)) <= ALPHA
+    return Difference(
+        mean=mean,
+        interval=(
+            max(-1.0, min(mean, middle - critical * error)),
+            min(1.0, max(mean, middle + critical * error)),
+        ),
+        p_value=_sign_flip_p([fsum(group) for group in _grouped(differences, clusters)]),
+        won=sum(difference > TIE for difference in differences),
+        lost=sum(difference < -TIE for difference in differences),
+        detectable=min(1.0, (critical + NormalDist().inv_cdf(POWER)) * error * (count + 2) / count)
+        if can_reject
+        else None,
+    )
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down correction, in the order given."""
+    corrected, floor = [1.0] * len(p_values), 0.0
+    for step, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        floor = corrected[index] = min(1.0, max(floor, p_values[index] * (len(p_values) - step)))
+    return corrected
+
+
+def rank_ranges(intervals: Sequence[Interval]) -> list[tuple[int, int]]:
+    """Each row's best and worst rank, taking rows whose intervals overlap to be in either order."""
+    return [
+        (1 + sum(other[0] > high for other in intervals), sum(other[1] >= low for other in intervals))
+        for low, high in intervals
+    ]
+
+
+def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float | None:
+    """Spearman's rho; None for fewer than three pairs, or when either side is constant."""
+    if len(first) < 3:
+        return None
+    try:
+        return correlation(_ranks(first), _ranks(second))
+    except StatisticsError:
+        return None
+
+
+def _ranks(values: Sequence[float]) -> list[float]:
+    return [sum((other < value) + (other == value) / 2 for other in values) for value in values]
+
+
+def _grouped(values: Sequence[float], clusters: Sequence[str]) -> list[list[float]]:
+    groups = defaultdict(list)
+    for value, cluster in zip(values, clusters, strict=True):
+        groups[cluster].append(value)
+    return list(groups.values())
+
+
+def _clustered(
+    values: Sequence[float], clusters: Sequence[str], lowest: int
+) -> tuple[list[float], list[float]]:
+    """Cluster means, and their shares of the variance scaled to sum to Kish's effective count."""
+    if len(values) == 0 or len(values) != len(clusters):
+        raise ValueError("Give at least one value, and one cluster for each value.")
+    if not all(lowest <= value <= 1 for value in values):
+        raise ValueError(f"Every value must lie between {lowest} and 1.")
+    groups = _grouped(values, clusters)
+    scale = len(values) / sum(len(group) ** 2 for group in groups)
+    return [fsum(group) / len(group) for group in groups], [(len(group) * scale) ** 2 for group in groups]
+
+
+def _moments(values: Sequence[float], weights: Sequence[float]) -> tuple[float, float]:
+    pairs, total = list(zip(values, weights, strict=True)), fsum(weights)
+    mean = fsum(weight * value for value, weight in pairs) / total
+    return mean, fsum(weight * (value - mean) ** 2 for value, weight in pairs) / total
+
+
+def _critical_value(degrees: float) -> float:
+    """Student's two-sided point by Fisher's series, which spares every report the import of scipy."""
+    z = NormalDist().inv_cdf(1 - ALPHA / 2)
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return fsum(term / degrees**power for power, term in enumerate(terms))
+
+
+def _sign_flip_p(totals: Sequence[float]) -> float:
+    """The share of sign patterns whose sum is at least as far from zero as the one observed."""
+    import numpy as np
+
+    observed = abs(fsum(totals)) - TIE
+    if observed <= 0:
+        return 1.0
+    sizes = np.sort([abs(total) for total in totals if abs(total) > TIE])
+    if len(sizes) > EXACT_UP_TO:
+        random = np.random.default_rng(0)
+        signs = (
+            random.integers(0, 2, (1000, len(sizes)), np.int8) * 2 - 1
+            for _ in range(SAMPLED_PATTERNS // 1000)
+        )
+        extreme = sum(int((abs(batch @ sizes) >= observed).sum()) for batch in signs)
+        return (extreme + 1) / (SAMPLED_PATTERNS + 1)
+    # Meet in the middle: two lists of 2^16 sums stand for 2^32 patterns.
+    halves = [np.zeros(1), np.zeros(1)]
+    for index, size in enumerate(sizes):
+        halves[index % 2] = np.concatenate([halves[index % 2] - size, halves[index % 2] + size])
+    left, right = map(np.sort, halves)
+    below = int(np.searchsorted(left, right - observed, side="right").sum())
+    return min(1.0, 2 * below / (len(left) * len(right)))
