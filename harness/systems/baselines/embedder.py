@@ -1,0 +1,101 @@
+"""Text to unit vectors: on this machine through ONNX, or at an embeddings endpoint through the gateway."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from harness.errors import InputError
+from harness.gateway.client import ModelCallError, ModelClient
+from harness.systems.baselines import local_models
+
+if TYPE_CHECKING:
+    from harness.systems.baselines.local_models import Floats
+
+DEFAULT_EMBEDDER = "all-MiniLM-L6-v2"
+_REPOSITORY = f"Xenova/{DEFAULT_EMBEDDER}"
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_MAX_TOKENS = 256  # What sentence-transformers gives this model.
+_REQUEST_SIZE = 32  # Text Embeddings Inference takes no more by default.
+
+
+class Embedder(Protocol):
+    key: str  # What its vectors depend on, for `Card.index_key`.
+    side_models: tuple[str, ...]  # For `Card.side_models`.
+
+    def install(self) -> None:
+        """For `System.install`."""
+
+    async def embed(self, texts: Sequence[str], client: ModelClient) -> "Floats":
+        """One unit row for each of one or more texts. Split long ones first: see `passages`."""
+
+
+def choose_embedder(name: str = DEFAULT_EMBEDDER) -> Embedder:
+    """By name: the default, a folder with an ONNX model, or an endpoint's provider/name."""
+    if name in (DEFAULT_EMBEDDER, _REPOSITORY, f"sentence-transformers/{DEFAULT_EMBEDDER}"):
+        return LocalEmbedder(None)
+    if (folder := Path(name).expanduser()).is_dir() and name:
+        return LocalEmbedder(folder.absolute())
+    if "/" in name and name[0].isalpha():
+        return EndpointEmbedder(name)
+    raise InputError(
+        f"The embedder {name!r} is not a folder or a provider/name. Give {DEFAULT_EMBEDDER}, a folder "
+        "with an ONNX model, or a model such as openai/text-embedding-3-small."
+    )
+
+
+class LocalEmbedder:
+    side_models: tuple[str, ...] = ()
+
+    def __init__(self, folder: Path | None) -> None:
+        local_models.require_runtime("Local embedding")
+        self._folder = folder
+        if folder:
+            self.key = f"onnx:{local_models.fingerprint(local_models.weights_in(folder))}"
+        else:
+            self.key = f"{_REPOSITORY}@{_REVISION}"
+
+    def install(self) -> None:
+        self._encoder()
+
+    async def embed(self, texts: Sequence[str], client: ModelClient) -> "Floats":
+        return await asyncio.to_thread(self.vectors, texts)
+
+    def vectors(self, texts: Sequence[str]) -> "Floats":
+        outputs = self._encoder().run(texts)
+        return _unit([output.mean(axis=0) if output.ndim == 2 else output for output in outputs])
+
+    def _encoder(self) -> local_models.Encoder:
+        if self._folder is None:
+            self._folder = local_models.download(
+                _REPOSITORY, ("tokenizer.json", "onnx/model.onnx"), _REVISION
+            )
+        return local_models.load_encoder(self._folder, local_models.weights_in(self._folder), _MAX_TOKENS)
+
+
+class EndpointEmbedder:
+    def __init__(self, name: str) -> None:
+        self.key = name
+        self.side_models: tuple[str, ...] = (name,)
+
+    def install(self) -> None:
+        """There is nothing to fetch."""
+
+    async def embed(self, texts: Sequence[str], client: ModelClient) -> "Floats":
+        rows: list[list[float]] = []
+        for start in range(0, len(texts), _REQUEST_SIZE):
+            batch = [text or " " for text in texts[start : start + _REQUEST_SIZE]]  # Empty input is refused.
+            rows += await client.embed(self.key, batch)
+        if len(rows) != len(texts) or len({len(row) for row in rows}) != 1:
+            message = f"{self.key} did not return one vector for each text."
+            client.account.fail("infra_error", message)
+            raise ModelCallError(message)
+        return _unit(rows)
+
+
+def _unit(rows: "Sequence[Floats] | Sequence[Sequence[float]]") -> "Floats":
+    import numpy as np
+
+    matrix = np.array(rows, np.float32)
+    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(min=1e-12)
+    return matrix
