@@ -1,0 +1,97 @@
+"""Write the demo archive, replacing nothing but an earlier one."""
+
+import hashlib
+import json
+import random
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from harness.demo.diary import Diary
+from harness.demo.filler import add_filler
+from harness.demo.questions import question_files
+from harness.demo.records import mail_record, media_path, shot_record
+from harness.demo.stories import tell_stories
+from harness.errors import InputError
+
+FORMAT_VERSION = 1
+MIN_ITEMS, DEFAULT_ITEMS, MAX_ITEMS = 100, 300, 250_000
+MARKER = "data/demo.json"
+STAGING = ".demo-partial"
+LITTER = ".DS_Store"
+
+
+def write_demo(
+    out: Path, seed: int = 0, items: int | None = None, *, progress: Callable[[int, int], None] | None = None
+) -> None:
+    """Write a fictional archive and its questions under `out`/data. `progress` gets (done, total)."""
+    items = DEFAULT_ITEMS if items is None else items
+    if not MIN_ITEMS <= items <= MAX_ITEMS:
+        raise InputError(f"--items must be from {MIN_ITEMS} to {MAX_ITEMS:,}, not {items:,}.")
+    staging = out / STAGING
+    try:
+        if not _is_replaceable(out):
+            raise InputError(
+                f"{out} holds something other than an unchanged demo archive, so it was left alone. "
+                "Give --out a new or empty folder."
+            )
+        shutil.rmtree(staging, ignore_errors=True)
+        _write(staging, seed, items, progress)
+        if (out / "data").exists():
+            (out / "data").rename(staging / "replaced")
+        (staging / "data").rename(out / "data")
+    except OSError as error:
+        raise InputError(f"Cannot write to {out}: {error.strerror}. Give --out another folder.") from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _write(root: Path, seed: int, items: int, progress: Callable[[int, int], None] | None) -> None:
+    from harness.demo.media import write_photo, write_video
+
+    rng = random.Random(f"demo {seed}")  # As a string, since an integer seed loses its sign.
+    diary = Diary(rng)
+    tell_stories(diary)  # First, so that a seed has the same questions at every size.
+    add_filler(diary, items)
+    shots = [diary.shots[name] for name in sorted(diary.shots)]
+    mails = sorted(diary.mails.values(), key=lambda mail: mail.when)
+
+    data = root / "data"
+    _write_json(data / "raw_memory/email/emails.json", [mail_record(mail, rng) for mail in mails])
+    for kind, video in (("image", False), ("video", True)):
+        records = [shot_record(shot, rng) for shot in shots if shot.video == video]
+        _write_json(data / f"processed_memory/{kind}_batch_results.json", records)
+        (data / "raw_memory" / kind).mkdir()
+    for name, rows in question_files(diary, rng).items():
+        _write_json(data / "atm-bench" / name, rows)
+    for done, shot in enumerate(shots, 1):
+        (write_video if shot.video else write_photo)(shot, root / media_path(shot), rng)
+        if progress:
+            progress(done, len(shots))
+    marker = {"version": FORMAT_VERSION, "seed": seed, "items": items, "sha256": _fingerprint(root)}
+    _write_json(root / MARKER, marker)
+
+
+def _write_json(path: Path, value: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(f"{json.dumps(value, ensure_ascii=False, indent=2)}\n".encode())
+
+
+def _is_replaceable(out: Path) -> bool:
+    names = {path.name for path in out.iterdir()} - {STAGING, LITTER} if out.exists() else set()
+    if names != {"data"}:
+        return not names
+    try:
+        return bool(json.loads((out / MARKER).read_bytes())["sha256"] == _fingerprint(out))
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+def _fingerprint(root: Path) -> str:
+    """Changes when a file of the archive is added, removed or edited."""
+    digest = hashlib.sha256()
+    for path in sorted((root / "data").rglob("*")):
+        if path != root / MARKER and path.name != LITTER:
+            digest.update(bytes(path.relative_to(root)) + b"\0")
+            digest.update(path.read_bytes() if path.is_file() else b"")
+    return digest.hexdigest()
