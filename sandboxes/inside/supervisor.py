@@ -1,0 +1,199 @@
+"""Watch one command at a time: keep its stderr, hold it to its limits, and see all its processes end."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import os
+import sys
+import time
+
+from sandboxes.inside.usage import descendants, is_full, living_processes, oom_kills
+from sandboxes.inside.frames import BEGUN, FINISHED
+from sandboxes.inside.loop import send
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sandboxes.inside.loop import Interest
+
+STDERR_BYTES = 64 << 10
+PATIENCE_SECONDS = 5
+PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 4, 36
+
+
+class Supervisor:
+    def __init__(self, stage: str, scratch: list[str], limits: dict[str, int]) -> None:
+        self.stage, self.scratch, self.limits = stage, scratch, limits
+        self.staged: list[str] = []
+        self.running = False
+        self.status = 0
+        self.interval = 0.1 if os.getpid() == 1 else 0.5  # Outside a namespace there is more to look at.
+
+    def start(self, script: str) -> None:
+        raise NotImplementedError
+
+    def end_processes(self) -> bool:
+        """Whether none is left. Asked again until that is so."""
+        raise NotImplementedError
+
+    def exhausted(self) -> str:
+        raise NotImplementedError
+
+    def interests(self) -> list[Interest]:
+        return [(self.errors, False, self.read_errors)] if self.running else []
+
+    def write(self, name: str, content: bytes) -> None:
+        self.staged.append(f"{self.stage}/{name}")
+        with open(self.staged[-1], "xb") as file:
+            file.write(content)
+
+    def open_pipe(self, name: str, mode: int) -> int:
+        self.staged.append(f"{self.stage}/{name}")
+        os.mkfifo(self.staged[-1])
+        os.chmod(self.staged[-1], mode)
+        return os.open(self.staged[-1], os.O_RDWR | os.O_NONBLOCK)
+
+    def begin(self, number: int) -> None:
+        self.errors: int = self.open_pipe(f"{number}.stderr", 0o622)
+        self.lifeline = self.open_pipe(f"{number}.lifeline", 0o644)
+        self.stderr = b""
+        self.full = self.full_folders()
+        self.next_check = time.monotonic() + self.interval
+        self.running = True
+        self.start(f"{self.stage}/{number}.sh")
+        send(BEGUN)
+
+    def read_errors(self) -> None:
+        try:
+            self.stderr = (self.stderr + os.read(self.errors, 1 << 20))[-STDERR_BYTES:]
+        except BlockingIOError:
+            return
+
+    def full_folders(self) -> set[str]:
+        return {folder for folder in self.scratch if is_full(folder, self.limits["scratch_bytes"])}
+
+    def exceeded(self) -> str:
+        before, self.full = self.full, self.full_folders()  # A later command may come to make room.
+        return "scratch" if self.full - before else self.exhausted()
+
+    def check(self) -> None:
+        if self.running and time.monotonic() >= self.next_check:
+            self.next_check = time.monotonic() + self.interval
+            exceeded = self.exceeded()
+            if exceeded:
+                self.finish(exceeded)
+
+    def finish(self, exceeded: str = "") -> None:
+        if not self.running:
+            return
+        self.running = False
+        while self.staged:  # First, so that a launcher which is late finds nothing to run.
+            path = self.staged.pop()
+            if os.path.lexists(path):
+                os.unlink(path)
+        os.close(self.lifeline)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (clean := self.end_processes()) and time.monotonic() < deadline:
+            time.sleep(0.002)
+        self.read_errors()
+        os.close(self.errors)
+        summary = f"{self.status},{exceeded or self.exceeded()},{clean:d},"
+        send(FINISHED, 0, summary.encode() + self.stderr)
+
+
+class Neighbour(Supervisor):
+    """In a container the engine starts the command, as another user, and the kernel limits it."""
+
+    def __init__(self, stage: str, scratch: list[str], limits: dict[str, int], uid: int) -> None:
+        super().__init__(stage, scratch, limits)
+        self.uid = b"%d" % uid
+        _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)  # Orphans are then reaped for us.
+
+    def start(self, script: str) -> None:
+        self.oom_kills = oom_kills()
+
+    def end_processes(self) -> bool:
+        """The launcher kills them when its lifeline closes."""
+        return all(status[b"Uid:"] != self.uid for status in living_processes().values())
+
+    def exhausted(self) -> str:
+        return "memory" if oom_kills() > self.oom_kills else ""
+
+
+class Parent(Supervisor):
+    """Elsewhere the command is our child. Its stdout arrives as a descriptor, on the socket `mailbox`."""
+
+    def __init__(self, stage: str, scratch: list[str], limits: dict[str, int], mailbox: int) -> None:
+        super().__init__(stage, scratch, limits)
+        os.set_inheritable(mailbox, False)
+        self.mailbox = _socket.socket(fileno=mailbox)
+        self.child = 0
+        self.wakeup, notify = os.pipe()
+        os.set_blocking(notify, False)
+        _signal.set_wakeup_fd(notify, warn_on_full_buffer=False)
+        _signal.signal(_signal.SIGCHLD, lambda *_: None)
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # Process 1 gets only the signals that it handles.
+        if sys.platform == "linux":
+            import ctypes
+
+            prctl = ctypes.CDLL(None).prctl
+            prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # Closes our memory and descriptors to the same user.
+            prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # A daemon stays our descendant.
+
+    def interests(self) -> list[Interest]:
+        return [*super().interests(), (self.wakeup, False, self.on_child_exit)]
+
+    def start(self, script: str) -> None:
+        _, [(_, _, rights)], _, _ = self.mailbox.recvmsg(1, _socket.CMSG_LEN(4))
+        stdout = int.from_bytes(rights, sys.byteorder)
+        os.set_inheritable(stdout, False)
+        self.child = os.posix_spawnp(
+            "bash",
+            ["bash", script],
+            os.environ,
+            file_actions=[
+                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                (os.POSIX_SPAWN_DUP2, stdout, 1),
+            ],
+            setpgroup=0,
+            setsigdef=[_signal.SIGPIPE, _signal.SIGXFSZ],  # Python ignores these.
+        )
+        os.close(stdout)
+
+    def reap(self) -> bool:
+        """Whether any child is left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                pid, status = ended
+                if pid == self.child:
+                    self.child = 0
+                    self.status = 128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else status >> 8
+        except ChildProcessError:
+            return False
+        return True
+
+    def on_child_exit(self) -> None:
+        os.read(self.wakeup, 4096)
+        self.reap()
+        if not self.child:
+            self.finish()
+
+    def end_processes(self) -> bool:
+        if not self.reap():
+            return True
+        # As process 1 of a namespace we can kill all the rest at one stroke, which no fork outruns.
+        targets = [-1] if os.getpid() == 1 else [*descendants(), *([-self.child] if self.child else [])]
+        for target in targets:
+            try:
+                os.kill(target, _signal.SIGKILL)
+            except OSError:
+                continue
+        return False
+
+    def exhausted(self) -> str:
+        processes = descendants().values() if self.running else ()
+        if sum(int(status.get(b"RssAnon:", 0)) << 10 for status in processes) > self.limits["memory_bytes"]:
+            return "memory"
+        if sum(int(status[b"Threads:"]) for status in processes) > self.limits["processes"]:
+            return "processes"
+        return ""

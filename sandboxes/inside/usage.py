@@ -1,0 +1,56 @@
+"""What a command is using, as far as the kernel tells."""
+
+from __future__ import annotations
+
+import os
+
+OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
+
+
+def read_fields(path: str) -> dict[bytes, bytes]:
+    """The first value of each line by its first word; nothing if the file is gone."""
+    try:
+        with open(path, "rb") as file:
+            lines = file.read().split(b"\n")
+    except OSError:
+        return {}
+    return {words[0]: words[1] for words in map(bytes.split, lines) if len(words) > 1}
+
+
+def living_processes() -> dict[int, dict[bytes, bytes]]:
+    names = os.listdir("/proc") if os.path.isdir("/proc") else []
+    found = {int(name): read_fields(f"/proc/{name}/status") for name in names if name.isdigit()}
+    return {
+        pid: status
+        for pid, status in found.items()
+        if status and (status[b"State:"] != b"Z" or status[b"Threads:"] != b"1")
+    }
+
+
+def descendants() -> dict[int, dict[bytes, bytes]]:
+    processes = living_processes()
+    children: dict[int, list[int]] = {}
+    for pid, status in processes.items():
+        children.setdefault(int(status[b"PPid:"]), []).append(pid)
+    family = children.pop(os.getpid(), [])
+    for pid in family:
+        family.extend(children.pop(pid, []))
+    return {pid: processes[pid] for pid in family}
+
+
+def oom_kills() -> int:
+    return sum(int(read_fields(path).get(b"oom_kill", 0)) for path in OOM_COUNTERS)
+
+
+def is_full(folder: str, limit: int) -> bool:
+    """A mount has a size of its own; a plain folder is added up."""
+    if os.path.ismount(folder):
+        space = os.statvfs(folder)
+        return space.f_bavail == 0 or (space.f_files > 0 and space.f_favail == 0)
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            try:
+                limit -= os.lstat(os.path.join(parent, name)).st_blocks * 512
+            except OSError:
+                continue
+    return limit <= 0
