@@ -1,0 +1,68 @@
+"""`atm-harness data`: fetch a benchmark, or generate one."""
+
+from pathlib import Path
+
+import click
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+seed_option = click.option("--seed", default=0, show_default=True, help="The same seed gives the same data.")
+
+
+@click.group()
+def data() -> None:
+    """Fetch a benchmark, or generate data to run on."""
+
+
+@data.command()
+@click.argument("benchmark", type=click.Choice(["atm", "ama"]))
+@click.option("--out", type=FOLDER, help="Where to put it.  [default: datasets/atm or datasets/ama]")
+@click.option(
+    "--media/--no-media",
+    default=False,
+    show_default=True,
+    help="Also fetch ATM-Bench's photos and videos (3.3 GB). Only --memory raw needs them.",
+)
+def pull(benchmark: str, out: Path | None, media: bool) -> None:
+    """Download ATM-Bench or AMA-Bench from Hugging Face. Run it again to resume or repair."""
+    from harness.suites.pull import pull_dataset
+
+    out = out or Path("datasets", benchmark)
+    pull_dataset(benchmark, out, media=media)
+    _say_ready(out)
+
+
+@data.command()
+@click.option("--out", type=FOLDER, required=True, help="The folder to write.")
+@seed_option
+@click.option("--items", type=click.IntRange(min=1), help="Its size; the real archive has 11000.")
+def demo(out: Path, seed: int, items: int | None) -> None:
+    """Generate a fictional archive, with questions, in ATM-Bench's layout."""
+    from harness.demo import write_demo
+
+    if items is None:
+        write_demo(out, seed)
+    else:
+        write_demo(out, seed, items)
+    _say_ready(out)
+
+
+@data.command()
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The file to write."
+)
+@seed_option
+@click.option("--episodes-per-bin", type=click.IntRange(min=1), default=20, show_default=True)
+def synth(out: Path, seed: int, episodes_per_bin: int) -> None:
+    """Play TextWorld and BabyAI games into episodes of 8K to 128K tokens, in AMA-Bench's format."""
+    from harness.suites.synth import write_synthetic
+
+    write_synthetic(out, seed, episodes_per_bin)
+    _say_ready(out)
+
+
+def _say_ready(out: Path) -> None:
+    import shlex
+
+    from harness.console import say
+
+    say(f"Ready. Use it with: atm-harness run --data {shlex.quote(str(out))} ...")

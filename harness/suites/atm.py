@@ -1,0 +1,101 @@
+"""ATM-Bench, and any archive in its layout."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.suites.atm_corpus import ArchiveCorpus, archive_errors
+from harness.suites.base import Suite, Task
+from harness.suites.questions import read_tasks
+from sgm_fs import Archive
+
+OFFICIAL_HARD_SHA256 = "acd35f2a172a9741d970d2cf21184ff0af8d79a8bf59967fc8aa33d619f6af4a"
+SPLIT_FILES = {"hard": "atm-bench-hard.json", "main": "atm-bench.json"}
+
+INSTRUCTIONS = """\
+The question comes from the owner of a personal archive of photos, videos and emails; "I" and "my" mean that \
+person. Answer from the archive alone. If it does not hold the answer, reply "Unknown" instead of guessing.
+An email's id is its id field. A photo's or video's id is its file name without the extension.
+When asked to find or list items, reply with their ids and nothing else, separated by commas, such as: \
+19990102_030405, email199901020007
+When asked for a number, an amount, a date or a time, reply with just that, and its currency or unit.
+Otherwise reply briefly, in the language of the question."""
+
+
+def is_atm(path: Path) -> bool:
+    if not path.is_dir():
+        return False
+    with archive_errors():
+        archive = Archive(path)
+    folders = (archive.root / name for name in ("raw_memory", "processed_memory"))
+    return bool(archive.files or any(map(Path.is_dir, folders)) or _split_files(archive.root))
+
+
+def load_atm(path: Path, split: str | None = None, questions: Path | None = None) -> Suite:
+    with archive_errors():
+        archive = Archive(path)
+        split = "custom" if questions else split or "hard"
+        tasks = read_tasks(questions or _split_file(archive.root, split))
+        ids = {row.id for row in archive.rows()}  # Also finds a malformed file before anything is spent.
+        corpus = ArchiveCorpus(archive)
+        return Suite(
+            benchmark=_benchmark(archive.root, questions),
+            split=split,
+            tasks=tasks,
+            corpus=lambda name: corpus,
+            data_hash=corpus.key,
+            instructions=INSTRUCTIONS,
+            rubric="atm",
+            warnings=_missing_gold(tasks, ids),
+        )
+
+
+def is_official_hard(questions: Path) -> bool:
+    """Whether this is the published Hard split, byte for byte but for what Windows does to a text file."""
+    content = questions.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    return hashlib.sha256(content).hexdigest() == OFFICIAL_HARD_SHA256
+
+
+def _benchmark(root: Path, questions: Path | None) -> str:
+    if questions and not is_official_hard(questions):
+        return "Custom"
+    return "ATM demo" if (root / "demo.json").is_file() else "ATM-Bench"
+
+
+def _split_files(root: Path) -> dict[str, Path]:
+    found = {}
+    for folder in (root, root / "atm-bench"):
+        found |= {split: folder / name for split, name in SPLIT_FILES.items() if (folder / name).is_file()}
+        pools = (re.fullmatch(r"atm-bench-hard-niah(\d+)", file.stem) for file in folder.glob("niah/*.json"))
+        for size in sorted(int(pool[1]) for pool in pools if pool):
+            found[f"niah{size}"] = folder / "niah" / f"atm-bench-hard-niah{size}.json"
+    return found
+
+
+def _split_file(root: Path, split: str) -> Path:
+    files = _split_files(root)
+    if not files:
+        raise InputError(
+            f"The archive in {root} has no questions. Give yours with --questions FILE (JSON or CSV)."
+        )
+    if split not in files:
+        raise InputError(
+            f"The archive in {root} has no split '{split}'. "
+            f"Give --split one of {', '.join(files)}, or your own questions with --questions FILE."
+        )
+    return files[split]
+
+
+def _missing_gold(tasks: Sequence[Task], ids: set[str]) -> list[str]:
+    missing = list(dict.fromkeys(item for task in tasks for item in task.evidence if item not in ids))
+    if not missing:
+        return [] if ids else ["The archive holds no records, so no question can be answered from it."]
+    affected = sum(not ids.issuperset(task.evidence) for task in tasks)
+    examples = ", ".join(missing[:3]) + (", ..." if len(missing) > 3 else "")
+    return [
+        f"The archive{'' if ids else ' is empty, and'} is missing {len(missing)} of the gold evidence items "
+        f"({examples}), which {affected} of the {len(tasks)} questions need. "
+        "Check that --data is the archive that these questions are about."
+    ]

@@ -1,0 +1,150 @@
+"""An archive as the trial loop sees it: items, and views that are built once."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import sgm_fs
+from harness.cache import built_once, cache_root, digest
+from harness.console import warn
+from harness.errors import InputError
+from harness.suites.base import Item, View, ViewName
+from sgm_fs import Archive, Row
+
+EMAILS = "memory/emails.json lists the emails, each with id, timestamp, short_summary and detail."
+LARGE = "The files can be large: search them with rg, jq or python3 instead of printing them whole."
+GUIDES: Mapping[ViewName, str] = {
+    "raw": (
+        "memory/image_metadata.json and memory/video_metadata.json give each photo's and video's id and "
+        "path, no more. The files are in memory/raw_images/ and memory/raw_videos/: look at them, or use "
+        f"exiftool and ffmpeg. {EMAILS} {LARGE}"
+    ),
+    "descriptive": (
+        "memory/image_metadata.json and memory/video_metadata.json list each photo's and video's id and "
+        f"caption. {EMAILS} {LARGE}"
+    ),
+    "sgm": (
+        "memory/image_metadata.json and memory/video_metadata.json list a record for each photo and video, "
+        "with image_path or video_path, timestamp, location, location_name, city, caption, short_caption, "
+        f"tags, entities and ocr_text. {EMAILS} {LARGE}"
+    ),
+    "sgm-fs": sgm_fs.INDEXED_GUIDE,
+}
+WRITERS: Mapping[ViewName, Callable[[Archive, Path], None]] = {
+    "raw": sgm_fs.write_raw_view,
+    "descriptive": sgm_fs.write_descriptive_view,
+    "sgm": sgm_fs.write_sgm_view,
+    "sgm-fs": lambda archive, folder: sgm_fs.write_indexed_view(
+        map(sgm_fs.clean_record, archive.rows()), folder
+    ),
+}
+PULL_MEDIA = "Fetch them with `atm-harness data pull atm --media --out {out}`, or choose another --memory."
+
+
+@contextmanager
+def archive_errors() -> Iterator[None]:
+    try:
+        yield
+    except sgm_fs.ArchiveError as error:
+        raise InputError(str(error)) from error
+    except OSError as error:
+        raise InputError(
+            f"Cannot use the archive or its cache: {error}. "
+            "Check permissions and free space; ATM_HARNESS_CACHE moves the cache."
+        ) from error
+
+
+class ArchiveCorpus:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._views: dict[ViewName, View] = {}
+
+    @property
+    def key(self) -> str:
+        return self._archive.content_hash
+
+    @cached_property
+    def items(self) -> Mapping[str, Item]:
+        with archive_errors():
+            return _Items(self._archive)
+
+    def view(self, name: ViewName) -> View:
+        if name not in self._views:
+            with archive_errors():
+                self._views[name] = View(self._build(name), GUIDES[name])
+        return self._views[name]
+
+    def _build(self, name: ViewName) -> Path:
+        archive = self._archive
+        media = archive.media_stamps() if name == "raw" else None
+        views = cache_root() / "views"
+        views.mkdir(0o700, parents=True, exist_ok=True)  # A view is open to all, but the archive is personal.
+        folder = views / f"{name}-{digest(sgm_fs.VIEW_FORMAT, self.key, media)[:24]}"
+        pull_media = PULL_MEDIA.format(out=archive.root.parent)
+        try:
+            built_once(folder, partial(WRITERS[name], archive))
+        except sgm_fs.MissingMediaError as error:
+            raise InputError(f"--memory raw needs the media, but {error} {pull_media}") from error
+        if name == "raw" and (
+            missing := sum(not archive.media(row) for row in archive.rows("image", "video"))
+        ):
+            warn(f"The raw view lacks the files of {missing} photos and videos. {pull_media}")
+        return folder
+
+
+class _Items(Mapping[str, Item]):
+    """Cleans an item when it is asked for: most callers want only the gold."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._made: dict[str, Item] = {}
+        self._rows: dict[str, list[Row]] = {}
+        for row in archive.rows():
+            self._rows.setdefault(row.id, []).append(row)
+
+    def __getitem__(self, item_id: str) -> Item:
+        if item_id not in self._made:
+            first, *others = (_item(row, self._archive.media(row)) for row in self._rows[item_id])
+            self._made[item_id] = _merged(first, others)
+        return self._made[item_id]
+
+    def __contains__(self, item_id: object) -> bool:
+        return item_id in self._rows
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+
+def _item(row: Row, media: Path | None) -> Item:
+    record = sgm_fs.clean_record(row)
+    return Item(
+        id=record.id,
+        modality=record.modality,
+        fields=(record.header() + record.body()).rstrip(),
+        description=sgm_fs.description(row),
+        passages=tuple(dict.fromkeys([*sgm_fs.stored_texts(row), *record.texts.values()])),
+        time=record.time,
+        location=record.location,
+        entities=record.entities,
+        tags=record.tags,
+        media=media,
+    )
+
+
+def _merged(item: Item, others: list[Item]) -> Item:
+    """A photo and a video taken in the same second share an id, which then stands for both."""
+    for other in others:
+        item = replace(
+            item,
+            fields=f"{item.fields}\n\n{other.fields}",
+            description=f"{item.description}\n\n{other.description}",
+            passages=item.passages + other.passages,
+            entities=tuple(dict.fromkeys(item.entities + other.entities)),
+            tags=tuple(dict.fromkeys(item.tags + other.tags)),
+        )
+    return item
