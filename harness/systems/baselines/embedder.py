@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from pydantic import Field
+
 from harness.errors import InputError
 from harness.gateway.client import ModelCallError, ModelClient
+from harness.systems.base import Options
 from harness.systems.baselines import local_models
 
 if TYPE_CHECKING:
@@ -17,6 +20,11 @@ _REPOSITORY = f"Xenova/{DEFAULT_EMBEDDER}"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _MAX_TOKENS = 256  # What sentence-transformers gives this model.
 _REQUEST_SIZE = 32  # Text Embeddings Inference takes no more by default.
+
+
+class EmbedderOptions(Options):
+    embedder: str = Field(DEFAULT_EMBEDDER, description="The default, a folder, or a provider/name.")
+    embedding_base_url: str | None = Field(None, description="Where a provider/name embedder is served.")
 
 
 class Embedder(Protocol):
@@ -30,12 +38,15 @@ class Embedder(Protocol):
         """One unit row for each of one or more texts. Split long ones first: see `passages`."""
 
 
-def choose_embedder(name: str = DEFAULT_EMBEDDER) -> Embedder:
+def choose_embedder(name: str = DEFAULT_EMBEDDER, base_url: str | None = None) -> Embedder:
     """By name: the default, a folder with an ONNX model, or an endpoint's provider/name."""
-    if name in (DEFAULT_EMBEDDER, _REPOSITORY, f"sentence-transformers/{DEFAULT_EMBEDDER}"):
-        return LocalEmbedder(None)
-    if (folder := Path(name).expanduser()).is_dir() and name:
-        return LocalEmbedder(folder.absolute())
+    default = name in (DEFAULT_EMBEDDER, _REPOSITORY, f"sentence-transformers/{DEFAULT_EMBEDDER}")
+    if default or (name and Path(name).expanduser().is_dir()):
+        if base_url:
+            raise InputError(
+                "embedding_base_url needs --option embedder=provider/name, such as hosted_vllm/NAME."
+            )
+        return LocalEmbedder(None if default else Path(name).expanduser().absolute())
     if "/" in name and name[0].isalpha():
         return EndpointEmbedder(name)
     raise InputError(

@@ -25,7 +25,7 @@ _loading = threading.Lock()
 
 
 def require_runtime(feature: str) -> None:
-    if not (find_spec("onnxruntime") and find_spec("tokenizers")):
+    if not all(map(find_spec, ("onnxruntime", "tokenizers"))):
         raise MissingExtraError(feature, "rag")
 
 
@@ -110,9 +110,18 @@ def load_encoder(folder: Path, weights: Path, max_tokens: int) -> Encoder:
 @cache
 def _load(folder: Path, weights: Path, max_tokens: int) -> Encoder:
     try:
-        return Encoder(folder / "tokenizer.json", _onnx(weights), max_tokens)
-    except Exception as error:  # Neither library has an exception root of its own.
-        raise InputError(f"Cannot load the model in {folder} ({error}). Download it again.") from error
+        network = _onnx(weights) if weights.suffix == ".onnx" else _bert(folder, weights)
+        return Encoder(folder / "tokenizer.json", network, max_tokens)
+    except Exception as error:  # These libraries have no exception roots of their own.
+        raise InputError(
+            f"Cannot load the model in {folder} ({error}). Download it again, or choose another."
+        ) from error
+
+
+def _bert(folder: Path, weights: Path) -> Callable[["Inputs"], Any]:
+    from harness.systems.baselines.bert import BertClassifier
+
+    return BertClassifier(folder / "config.json", weights)
 
 
 def _onnx(weights: Path) -> Callable[["Inputs"], Any]:

@@ -50,6 +50,15 @@ def item_text(item: Item, view: ViewName) -> str:
     return "" if view == "raw" and is_visual(item) else item.description
 
 
+def require_text_view(setup: Setup) -> None:
+    """For a system that searches text. Searching captions under `raw` would not be SGM off."""
+    if setup.memory == "raw":
+        raise InputError(
+            f"{setup.name} searches text, and --memory raw has none for photos and videos. "
+            "Use --memory descriptive for an arm without SGM fields."
+        )
+
+
 def question_tag(question: Question) -> str:
     return f"<question>\n{_inert(question.text)}\n</question>"
 

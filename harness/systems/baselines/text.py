@@ -11,24 +11,17 @@ PASSAGE_BYTES = 800  # About 200 tokens of English; bytes keep Chinese, at a tok
 
 
 def terms(text: str) -> list[str]:
-    """Words without case, accents or a plural ending. Scripts without spaces give characters and pairs."""
+    """Words without case or accents. Scripts without spaces give characters and pairs."""
     if text.isascii():
-        return [_singular(word) for word in _WORD.findall(text.lower())]
+        return _WORD.findall(text.lower())
     plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
     found: list[str] = []
     for word in _WORD.findall(plain):
         if _CJK_RUN.match(word):
             found += [*word, *(word[n : n + 2] for n in range(len(word) - 1))]
         else:
-            found.append(_singular(word))
+            found.append(word)
     return found
-
-
-def _singular(word: str) -> str:
-    """Harman's S-stemmer, in short."""
-    if word[-1] != "s" or len(word) < 4 or word.endswith(("ss", "us")):
-        return word
-    return f"{word[:-3]}y" if word.endswith("ies") and len(word) > 4 else word[:-1]
 
 
 def passages(text: str, size: int = PASSAGE_BYTES) -> list[str]:

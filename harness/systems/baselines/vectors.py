@@ -59,6 +59,10 @@ class DenseIndex:
         best: Scores = np.maximum.reduceat(self._vectors @ query, self._starts)
         return best
 
+    def rank(self, query: Scores) -> list[int]:
+        """Every text's position, nearest first."""
+        return [int(n) for n in np.argsort(-self.scores(query), kind="stable")]
+
 
 def _changed(index: object) -> InputError:
     return InputError(f"The embedder's vectors have changed size. Restore the model, or delete {index}.")

@@ -1,0 +1,1 @@
+"""Adapters for the makers' own packages. Each is imported only inside its own environment."""

@@ -1,0 +1,41 @@
+"""MemPalace, through the `mempalace` package. It stores text verbatim and calls no language model."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from mempalace import miner, palace, searcher
+
+from harness.systems.memory import Context, Hit, Record
+
+_DRAWERS_PER_PART = 1000  # More than a record can make, so that the parts of an item never share a number.
+
+
+class MemPalace:
+    def __init__(self, context: Context) -> None:
+        os.environ.update(  # Its default embedder would download a model of its own.
+            MEMPALACE_EMBEDDING_MODEL="openai-compat",
+            MEMPALACE_EMBEDDING_API_URL=context.embeddings_url,
+            MEMPALACE_EMBEDDING_API_MODEL="harness",
+            MEMPALACE_EMBEDDING_API_KEY=context.api_key,
+        )
+        self._path = str(context.folder)
+        self._drawers = palace.get_collection(self._path)
+
+    def add(self, records: Sequence[Record]) -> int:
+        made = 0
+        for record in records:
+            # By default it drops text under 50 characters, which may be a whole caption or turn.
+            for chunk in miner.chunk_text(record.text, record.id, min_chunk_size=1):
+                number = record.part * _DRAWERS_PER_PART + chunk["chunk_index"]
+                miner.add_drawer(
+                    self._drawers, "archive", "items", chunk["content"], record.id, number, "harness"
+                )
+                made += 1
+        return made
+
+    def search(self, query: str, limit: int) -> Iterator[Hit]:
+        reply = searcher.search_memories(query, palace_path=self._path, n_results=limit)
+        if reply.get("error"):
+            raise RuntimeError(reply["error"])
+        for found in reply["results"]:
+            yield Hit(found["text"], found["source_path"])

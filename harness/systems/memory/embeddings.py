@@ -1,0 +1,46 @@
+"""Serve an arm's embedder on loopback, for packages that can only call an OpenAI-style endpoint."""
+
+import hmac
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+
+from harness.gateway.client import ModelCallError, ModelClient
+from harness.systems.baselines.embedder import Embedder
+
+_MAX_REQUEST_BYTES = 2**26
+
+
+@asynccontextmanager
+async def serve_embeddings(embedder: Embedder, client: ModelClient) -> AsyncIterator[str]:
+    """Yields the base URL. A remote embedder is still called through the gateway, on `client`'s account."""
+
+    async def embeddings(request: web.Request) -> web.Response:
+        given = request.headers.get("Authorization", "").encode(errors="replace")
+        if not hmac.compare_digest(given, f"Bearer {client.token}".encode()):
+            return _refusal(401, "Use the context's api_key.")
+        texts = (await request.json()).get("input")
+        texts = [texts] if isinstance(texts, str) else texts
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+            return _refusal(400, "`input` must be a text or a list of texts.")
+        try:
+            rows = (await embedder.embed(texts, client)).tolist() if texts else []
+        except ModelCallError as error:
+            return _refusal(400, str(error))  # The gateway has retried; a 5xx would make the SDK do so again.
+        data = [{"object": "embedding", "index": n, "embedding": row} for n, row in enumerate(rows)]
+        return web.json_response({"object": "list", "model": embedder.key, "data": data})
+
+    app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
+    app.router.add_post("/v1/embeddings", embeddings)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+    finally:
+        await runner.cleanup()
+
+
+def _refusal(status: int, message: str) -> web.Response:
+    return web.json_response({"error": {"message": message}}, status=status)

@@ -1,0 +1,75 @@
+"""What a memory system implements, and what it is given. Only the standard library may be imported here."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Record:
+    """An item, or one part of a long one."""
+
+    id: str  # The item's; its parts share it.
+    text: str
+    time: str | None = None  # Local, ISO 8601.
+    part: int = 0
+
+
+@dataclass(frozen=True)
+class Hit:
+    text: str  # What the answering model reads.
+    id: str | None = None  # The item that it came from. Without one, ids in the text count.
+
+
+@dataclass(frozen=True)
+class Context:
+    folder: Path  # Kept across runs.
+    model: str
+    effort: str | None
+    reasoning: bool  # Such models refuse a temperature.
+    base_url: str  # OpenAI-style, with /v1.
+    api_key: str  # A token for both URLs, never a provider's key.
+    embeddings_url: str  # OpenAI-style, with /v1. It serves the arm's embedder under any model name.
+    options: Mapping[str, Any]
+
+    @property
+    def dimensions(self) -> int:
+        """The length of the embedder's vectors. Kept, so that reopening a store costs nothing."""
+        file = self.folder.with_name("dimensions")
+        if not file.exists() or not file.read_text():
+            file.write_text(str(len(self.embed(["size"])[0])))
+        return int(file.read_text())
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """Unit vectors."""
+        reply = self._post(f"{self.embeddings_url}/embeddings", {"input": list(texts)})
+        return [row["embedding"] for row in reply["data"]]
+
+    def chat(self, prompt: str) -> str:
+        """The arm's model's reply, metered."""
+        body = {"model": self.model, "messages": [{"role": "user", "content": prompt}]}
+        effort = {"reasoning_effort": self.effort} if self.effort else {}
+        reply = self._post(f"{self.base_url}/chat/completions", body | effort)
+        return reply["choices"][0]["message"]["content"] or ""
+
+    def _post(self, url: str, body: Mapping[str, Any]) -> Any:
+        from urllib.request import Request, urlopen
+
+        headers = {"Authorization": f"Bearer {self.api_key}", "Content-Type": "application/json"}
+        with urlopen(Request(url, json.dumps(body).encode(), headers)) as response:
+            return json.load(response)
+
+
+class Memory(Protocol):
+    """Runs in a process of its own, one call at a time. An optional `batch_size` attribute sizes `add`."""
+
+    def __init__(self, context: Context) -> None:
+        """Open what `context.folder` holds, if anything."""
+
+    def add(self, records: Sequence[Record]) -> int | None:
+        """Store them on disk before returning. May return how many memories that made."""
+
+    def search(self, query: str, limit: int) -> Iterable[Hit]:
+        """Best first."""

@@ -1,0 +1,72 @@
+"""The program that hosts one memory system. Requests and replies are JSON lines on its standard streams."""
+
+import json
+import os
+import pkgutil
+import queue
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+_GRACE_SECONDS = 3
+
+
+class Host:
+    def open(self, target: str, context: dict[str, Any]) -> int:
+        from harness.systems.memory import Context
+
+        self._memory = pkgutil.resolve_name(target)(Context(**context | {"folder": Path(context["folder"])}))
+        return int(getattr(self._memory, "batch_size", 1))
+
+    def add(self, records: list[dict[str, Any]]) -> int | None:
+        from harness.systems.memory import Record
+
+        made = self._memory.add([Record(**record) for record in records])
+        return made if isinstance(made, int) else None
+
+    def search(self, query: str, limit: int) -> list[tuple[str, str | None]]:
+        hits = islice(self._memory.search(query, limit), limit)
+        return [(str(hit.text), None if hit.id is None else str(hit.id)) for hit in hits]
+
+
+def _listen(lines: Iterable[str], requests: "queue.SimpleQueue[str]") -> None:
+    """Input ends when the harness is done or dead. Then so does this process, even during a call."""
+    for line in lines:
+        requests.put(line)
+    requests.put("")
+    time.sleep(_GRACE_SECONDS)
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def main() -> None:
+    # Expose the harness package alone: the folder around it may hold other versions of the pinned packages.
+    sys.modules["harness"] = package = ModuleType("harness")
+    package.__path__ = [str(Path(__file__).parents[2])]
+
+    # Packages print freely, so the protocol moves to descriptors of its own.
+    incoming, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    requests: queue.SimpleQueue[str] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
+    host = Host()
+    for line in iter(requests.get, ""):
+        method, arguments = json.loads(line)
+        try:
+            reply = {"result": getattr(host, method)(**arguments)}
+        except Exception as error:
+            traceback.print_exc()
+            reply = {"error": f"{type(error).__name__}: {error}"}
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

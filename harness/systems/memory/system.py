@@ -1,0 +1,154 @@
+"""A memory system as a `System`: ingest the corpus, search it, and answer from what comes back."""
+
+import asyncio
+import os
+import re
+import sys
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import Field
+
+from harness.cache import digest
+from harness.console import warn
+from harness.errors import HarnessError, InputError
+from harness.gateway.client import ModelClient
+from harness.suites.base import Corpus, Item, Question
+from harness.systems.base import Answer, Card, Options, Setup
+from harness.systems.baselines.embedder import EmbedderOptions, choose_embedder
+from harness.systems.baselines.reader import Block, Reader, require_text_view, split_items
+from harness.systems.baselines.retrieval import RANKING_DEPTH
+from harness.systems.memory.embeddings import serve_embeddings
+from harness.systems.memory.environment import python_for
+from harness.systems.memory.ingest import checked_call, ingest, records_of
+from harness.systems.memory.protocol import Context, Hit
+from harness.systems.memory.sources import find_source
+from harness.systems.memory.worker import Worker, WorkerError
+
+FORMAT = 1
+
+
+class MemoryOptions(EmbedderOptions):
+    top_k: int | None = Field(None, ge=1, description="Hits shown to the model: 10, or all of SimpleMem's.")
+    infer: bool = Field(True, description="Mem0: have the model extract facts, or store records whole.")
+    planning: bool = Field(True, description="SimpleMem: have the model plan and check its searches.")
+    config: str = Field("", description="Any text, for a plugin to read.")
+
+
+@dataclass(frozen=True)
+class Store:
+    worker: Worker
+    client: ModelClient  # Whose token the worker holds.
+    context: list[Item]
+    ids: frozenset[str]
+    unused: int
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class MemorySystem:
+    options_type: ClassVar[type[Options]] = MemoryOptions
+
+    def __init__(self, setup: Setup, options: MemoryOptions) -> None:
+        require_text_view(setup)
+        self._reader = Reader(setup)
+        assert setup.model
+        self._setup, self._model, self._options = setup, setup.model, options
+        self._source = source = find_source(setup.name)
+        if setup.version not in (None, source.version):
+            raise InputError(f"{setup.name} is available at {source.version} only. Drop @{setup.version}.")
+        self._embedder = choose_embedder(options.embedder, options.embedding_base_url)
+        self._python = Path(sys.executable)
+        self._top_k = options.top_k or source.top_k
+
+        shaping = options.model_dump(include=set(source.ingest_options))
+        verbatim = shaping.get("infer") is False
+        writer = (self._model.name, setup.effort) if source.ingests_with_model and not verbatim else None
+        system = (setup.name, source.version, source.revision, shaping)
+        self.card = Card(
+            "Memory",
+            source.version,
+            self._reader.prompt,
+            side_models=self._embedder.side_models,
+            index_key=digest(FORMAT, system, writer, self._embedder.key, setup.memory == "descriptive"),
+            marks=source.marks + ("no fact extraction",) * verbatim,
+        )
+
+    def install(self) -> None:
+        self._embedder.install()
+        if self._source.pins:
+            self._python = python_for(self._source.pins)
+
+    @asynccontextmanager
+    async def prepare(self, corpus: Corpus, folder: Path, client: ModelClient) -> AsyncIterator[Store]:
+        name = self._setup.name
+        context, items = await asyncio.to_thread(split_items, corpus)
+        records = await asyncio.to_thread(records_of, items, self._setup.memory)
+        async with (
+            serve_embeddings(self._embedder, client) as embeddings_url,
+            aclosing(self._worker(folder, client, embeddings_url)) as worker,
+        ):
+            try:
+                await checked_call(worker.start(), client)
+                state = await ingest(name, records, worker, folder / "ingested.json", client)
+            except WorkerError as error:
+                raise HarnessError(
+                    f"{name} failed while ingesting: {error}. Its log is {worker.log}. "
+                    "What it has stored is kept: run again to go on."
+                ) from error
+            if records and state.unused == len(records):
+                warn(
+                    f"{name} made no memory from any record with {self._model.name}, so it will find nothing."
+                )
+            yield Store(worker, client, context, frozenset(item.id for item in items), state.unused)
+
+    async def answer(self, question: Question, prepared: Store, client: ModelClient) -> Answer:
+        limit = max(RANKING_DEPTH, self._top_k)
+        try:
+            async with prepared.turn:
+                with prepared.client.charged_to(client):
+                    rows = await checked_call(
+                        prepared.worker.call("search", query=question.text, limit=limit), client
+                    )
+        except WorkerError as error:
+            return Answer("", error=f"{self._setup.name} failed to search: {error}")
+        hits = [Hit(*row) for row in rows]
+        origins = await asyncio.to_thread(_origins, hits, prepared.ids)
+        blocks = await self._reader.blocks(prepared.context)
+        for number, (hit, ids) in enumerate(zip(hits[: self._top_k], origins, strict=False), 1):
+            blocks.append(Block(ids[0] if ids else f"memory-{number}", hit.text))
+        return Answer(
+            await self._reader.ask(question, blocks, client),
+            ranking=tuple(dict.fromkeys(name for ids in origins for name in ids)),
+            notes={
+                "hits": len(hits),
+                "hits_without_id": origins.count([]),
+                "records_unused": prepared.unused,
+            },
+        )
+
+    def _worker(self, folder: Path, client: ModelClient, embeddings_url: str) -> Worker:
+        context = Context(
+            folder=folder.absolute() / "store",
+            model=self._model.wire_name,
+            effort=self._setup.effort,
+            reasoning=self._model.reasoning,
+            base_url=f"{client.url}/v1",
+            api_key=client.token,
+            embeddings_url=embeddings_url,
+            options=self._options.model_dump(include={"infer", "planning", "config"}),
+        )
+        # A plugin must be found wherever this process found it.
+        paths = [] if self._source.pins else [str(Path(path).absolute()) for path in sys.path]
+        return Worker(self._python, self._source.target, context, os.pathsep.join(paths))
+
+
+def _origins(hits: Sequence[Hit], known: Collection[str]) -> list[list[str]]:
+    """The items behind each hit: the one that it names, or else those whose ids stand in its text."""
+    unnamed = "\n".join(hit.text for hit in hits if hit.id not in known)
+    present = sorted((name for name in known if name in unnamed), key=len, reverse=True)
+    choices = "|".join(map(re.escape, present)) or "(?!)"
+    pattern = re.compile(rf"(?<!\w)(?:{choices})(?!\w)", re.ASCII)
+    return [[hit.id] if hit.id and hit.id in known else pattern.findall(hit.text) for hit in hits]
