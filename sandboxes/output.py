@@ -16,7 +16,7 @@ class Output:
     """Reads a descriptor, because `pexpect.spawn` would fork this process, which can hang under threads."""
 
     def __init__(self, descriptor: int, limit: int, is_last_line: Callable[[str], bool] | None) -> None:
-        self._child = fdspawn(descriptor, use_poll=True)
+        self._child: fdspawn[bytes] = fdspawn(descriptor, use_poll=True)
         self._limit, self._is_last_line = limit, is_last_line
         self._data = bytearray()
         self._line_start = len(STARTED)

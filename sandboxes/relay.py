@@ -47,7 +47,6 @@ class Report:
 
 class Relay(asyncio.Protocol):
     def __init__(self, gateway_port: int | None) -> None:
-        self.stderr = bytearray()
         self.lost = asyncio.Event()
         self._gateway_port = gateway_port
         self._transport: asyncio.Transport | None = None

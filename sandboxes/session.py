@@ -2,6 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar, Literal
 
@@ -26,7 +27,7 @@ class RelaySession(ABC):
     def __init__(self, spec: Spec, layout: Layout, relay: Relay) -> None:
         self.workspace, self.home = layout.workspace, layout.home
         self.gateway_url = f"http://127.0.0.1:{GATEWAY_PORT}"
-        self.tools = layout.tool_paths(spec)
+        self.tools: Mapping[str, str] = layout.tool_paths(spec)
         self._limits, self._layout, self._relay = spec.limits, layout, relay
         self._turn = anyio.Lock()
         self._commands = 0

@@ -8,7 +8,7 @@ agents=codex,claude-code,opencode,pi,openclaw
 packages=(bubblewrap chromium docker.io ffmpeg jq libimage-exiftool-perl make mmdebstrap poppler-utils ripgrep sqlite3)
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-dockerfile=$root/sandboxes/Dockerfile
+dockerfile=$root/sandboxes/docker/Dockerfile
 export ATM_HARNESS_TOOLS=${ATM_HARNESS_TOOLS:-$root/.tools}
 engine_data=/var/lib/atm-harness-docker
 engine_run=/run/atm-harness-docker

@@ -1,5 +1,7 @@
 """Serve the host until it goes away."""
 
+# ruff: noqa: PTH
+
 from __future__ import annotations
 
 import os

@@ -1,5 +1,7 @@
 """Watch one command at a time: keep its stderr, hold it to its limits, and see all its processes end."""
 
+# ruff: noqa: PTH
+
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
@@ -8,9 +10,9 @@ import os
 import sys
 import time
 
-from sandboxes.inside.usage import descendants, is_full, living_processes, oom_kills
 from sandboxes.inside.frames import BEGUN, FINISHED
 from sandboxes.inside.loop import send
+from sandboxes.inside.usage import descendants, is_full, living_processes, oom_kills
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

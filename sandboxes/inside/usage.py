@@ -1,5 +1,7 @@
 """What a command is using, as far as the kernel tells."""
 
+# ruff: noqa: PTH
+
 from __future__ import annotations
 
 import os

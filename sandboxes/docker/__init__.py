@@ -1,0 +1,1 @@
+"""A fresh Docker container for each session."""

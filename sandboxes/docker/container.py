@@ -1,0 +1,104 @@
+"""One container, through the SDK. Every method blocks."""
+
+import secrets
+import socket
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from docker import APIClient
+from docker.errors import DockerException, NotFound
+from docker.types import LogConfig, Mount
+
+from sandboxes.base import Limits
+from sandboxes.docker.engine import engine_faults
+from sandboxes.docker.ownership import Owner
+from sandboxes.launcher import AGENT_UID, Layout
+from sandboxes.relay import PYTHON_ARGUMENTS
+
+RELAY_UID = 65534  # Not the agent's, so the agent can neither signal nor inspect it.
+_EXIT_SECONDS = 2
+
+
+class Container:
+    def __init__(self, api: APIClient, owner: Owner) -> None:
+        self.name = f"atm-harness-{secrets.token_hex(6)}"
+        self._api, self._owner = api, owner
+
+    def start(self, image: str, layout: Layout, mounts: Mapping[str, Path], limits: Limits) -> socket.socket:
+        """Returns the line to the relay. When that closes, the container removes itself."""
+        size = f"nosuid,nodev,size={limits.scratch_bytes}"
+        scratch = dict.fromkeys(layout.scratch, f"{size},exec,uid={AGENT_UID},gid={AGENT_UID},mode=755")
+        host_config = self._api.create_host_config(
+            auto_remove=True,
+            init=False,
+            network_mode="none",
+            read_only=True,
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            mem_limit=limits.memory_bytes,
+            memswap_limit=limits.memory_bytes,
+            pids_limit=limits.processes,
+            log_config=LogConfig(type="none"),  # A log would keep all the traffic to the gateway.
+            mounts=[Mount(path, str(source), type="bind", read_only=True) for path, source in mounts.items()],
+            tmpfs=scratch | {layout.stage: f"{size},uid={RELAY_UID},mode=755"},
+        )
+        self._owner.unremoved.add(self.name)
+        with engine_faults("starting a container"):
+            self._api.create_container(
+                image,
+                name=self.name,
+                entrypoint=["python3", *PYTHON_ARGUMENTS],
+                user=f"{RELAY_UID}:{RELAY_UID}",
+                working_dir="/",
+                hostname="sandbox",
+                stdin_open=True,
+                labels=self._owner.labels,
+                healthcheck={"Test": ["NONE"]},
+                use_config_proxy=False,
+                host_config=host_config,
+            )
+            line = self._attach()
+            try:
+                self._api.start(self.name)
+            except BaseException:
+                line.close()
+                raise
+            return line
+
+    def _attach(self) -> socket.socket:
+        stream = self._api.attach_socket(self.name, dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1))
+        line: socket.socket = stream._sock.dup()  # The SDK has no public way.
+        stream._response.close()
+        return line
+
+    def ran_out_of_memory(self) -> bool:
+        """The engine's events outlast the container."""
+        filters = {"container": self.name, "event": "oom"}
+        with engine_faults("looking for a container"):
+            events = self._api.events(1, int(time.time()) + 1, filters, decode=True)
+            try:
+                return any(events)
+            finally:
+                with suppress(OSError):
+                    events.close()
+
+    def remove(self, *, exiting: bool) -> None:
+        """Never fails: what is left is the janitor's."""
+        with suppress(DockerException, OSError):
+            with suppress(NotFound):
+                if not (exiting and self._goes_within(_EXIT_SECONDS)):
+                    self._api.remove_container(self.name, force=True, v=True)
+            self._owner.unremoved.discard(self.name)
+            return
+        with suppress(DockerException, OSError):  # The engine refuses while it is removing it already.
+            if self._goes_within(30):
+                self._owner.unremoved.discard(self.name)
+
+    def _goes_within(self, seconds: int) -> bool:
+        try:
+            self._api.wait(self.name, timeout=seconds, condition="removed")
+        except OSError as error:
+            return isinstance(error, NotFound)
+        return True
