@@ -1,5 +1,17 @@
-"""Programs that answer from inside a sandbox."""
+"""Programs that answer from inside a sandbox, and what a plug-in needs to describe another."""
 
+from harness.systems.agents.adapter import Adapter, Launch, Package
+from harness.systems.agents.catalog import agent_names, install_agent, is_installed
+from harness.systems.agents.cli_agent import CliAgent
 from harness.systems.agents.command import CommandAgent
 
-__all__ = ["CommandAgent"]
+__all__ = [
+    "Adapter",
+    "CliAgent",
+    "CommandAgent",
+    "Launch",
+    "Package",
+    "agent_names",
+    "install_agent",
+    "is_installed",
+]

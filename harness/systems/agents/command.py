@@ -8,6 +8,7 @@ from typing import ClassVar
 from harness.cache import digest
 from harness.errors import InputError
 from harness.gateway.client import ModelClient
+from harness.gateway.models import ModelInfo
 from harness.suites.base import Corpus, Question, View
 from harness.systems.agents.prompt import TEMPLATE, agent_prompt
 from harness.systems.agents.trial import failure, open_view, question_files
@@ -38,21 +39,22 @@ class CommandAgent:
     async def answer(self, question: Question, prepared: View, client: ModelClient) -> Answer:
         files = question_files(question, agent_prompt(self.setup.instructions, prepared.guide, question))
         async with self.setup.sandbox.open(Spec(prepared.folder, client.port)) as session:
-            env = self._environment(session.gateway_url, client.token)
+            env = gateway_variables(session.gateway_url, client.token, self.setup.model, self.setup.effort)
             result = await session.run(Command(self.command, env, files))
         if error := failure(result):
             return Answer("", error=error)
         return read_output(result.stdout)
 
-    def _environment(self, url: str, token: str) -> dict[str, str]:
-        return {
-            "OPENAI_BASE_URL": f"{url}/v1",
-            "OPENAI_API_KEY": token,
-            "ANTHROPIC_BASE_URL": url,
-            "ANTHROPIC_API_KEY": token,
-            "ATM_MODEL": self.setup.model.wire_name if self.setup.model else "",
-            "ATM_EFFORT": self.setup.effort or "",
-        }
+
+def gateway_variables(url: str, token: str, model: ModelInfo | None, effort: str | None) -> dict[str, str]:
+    return {
+        "OPENAI_BASE_URL": f"{url}/v1",
+        "OPENAI_API_KEY": token,
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": token,
+        "ATM_MODEL": model.wire_name if model else "",
+        "ATM_EFFORT": effort or "",
+    }
 
 
 def read_output(stdout: str) -> Answer:

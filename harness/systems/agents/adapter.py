@@ -1,0 +1,83 @@
+"""What describes an agent. An adapter is pure: it starts nothing and reads no file."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from harness.gateway.models import ModelInfo, WireName
+from harness.systems.base import Answer
+from sandboxes.base import Command
+
+Json = dict[str, Any]
+EVERY_PROTOCOL: tuple[WireName, ...] = ("chat", "responses", "messages")
+# For deadlines that cannot be switched off: 23 days, just inside a 32-bit JavaScript timer.
+NEVER_MS = 2_000_000_000
+EXACT_VERSION = r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?"
+UNFINISHED = Answer("", error="The agent ended without a final message.")
+
+
+@dataclass(frozen=True)
+class Package:
+    """A program on npm. Its install scripts are not run."""
+
+    name: str
+    version: str
+    program: str  # A glob under node_modules/ that finds the file to run.
+    node: bool = False  # Whether that file is a script for Node.
+    remove: tuple[str, ...] = ()  # Files under node_modules/ that its install scripts would have removed.
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One trial, as the agent sees it from inside the sandbox."""
+
+    program: str  # The shell words that start the installed program.
+    model: ModelInfo
+    effort: str | None
+    protocol: WireName
+    url: str  # The gateway's, without /v1.
+    token: str  # For `env` or `files`, never for arguments.
+    workspace: str
+    home: str
+
+    @property
+    def max_output(self) -> int:
+        """Many models list their whole window, which a server refuses once the prompt is added."""
+        return min(self.model.max_output, self.model.context_window // 2)
+
+    @property
+    def base_url(self) -> str:
+        """What the protocol's own SDK takes."""
+        return self.url if self.protocol == "messages" else f"{self.url}/v1"
+
+    @property
+    def reasoning(self) -> bool:
+        """Whether to ask for it. On Messages no way of asking suits every model, so only an effort does."""
+        return bool(self.effort) or (self.model.reasoning and self.protocol != "messages")
+
+    @property
+    def modalities(self) -> list[str]:
+        return ["text", "image"] if self.model.vision else ["text"]
+
+
+@dataclass(frozen=True)
+class Adapter:
+    package: Package | None  # None for a program that the image has.
+    protocols: tuple[WireName, ...]  # The first is used with a provider that speaks none of them.
+    command: Callable[[Launch], Command]  # The prompt is in prompt.txt. May raise `InputError`.
+    answer: Callable[[str], Answer]  # From standard output.
+
+
+def parse_event(line: str) -> Json:
+    """The JSON object on a line, or an empty one."""
+    try:
+        event = json.loads(line) if line.startswith("{") else {}
+    except (ValueError, RecursionError):
+        return {}
+    return dict(event)
+
+
+def events(stdout: str) -> Iterator[Json]:
+    # Not splitlines(): agents leave U+2028 unescaped inside JSON strings.
+    return filter(None, map(parse_event, stdout.split("\n")))

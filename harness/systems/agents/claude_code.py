@@ -1,0 +1,76 @@
+"""Anthropic's Claude Code."""
+
+import json
+import shlex
+
+from harness.systems.agents.adapter import NEVER_MS, UNFINISHED, Adapter, Launch, Package, events, parse_event
+from harness.systems.base import Answer
+from sandboxes.base import Command
+
+# Naming the tools is what removes web search, web fetch and subagents.
+FLAGS = (
+    "--print --output-format stream-json --verbose --dangerously-skip-permissions "
+    "--tools Bash,Read,Grep,Glob --strict-mcp-config --disable-slash-commands --no-session-persistence"
+)
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
+MODEL_VARIABLES = (
+    *("ANTHROPIC_MODEL", "ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL"),
+    *(f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("HAIKU", "SONNET", "OPUS")),
+)
+SETTINGS = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",
+    "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    "API_TIMEOUT_MS": str(NEVER_MS),
+    "API_FORCE_IDLE_TIMEOUT": "0",
+    "CLAUDE_ENABLE_STREAM_WATCHDOG": "0",
+    "CLAUDE_ENABLE_BYTE_WATCHDOG": "0",
+    "IS_SANDBOX": "1",
+}
+
+
+def command(launch: Launch) -> Command:
+    env = {
+        **SETTINGS,
+        **dict.fromkeys(MODEL_VARIABLES, launch.model.wire_name),
+        "ANTHROPIC_BASE_URL": launch.base_url,
+        "ANTHROPIC_API_KEY": launch.token,
+        "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(launch.model.context_window),
+        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(launch.max_output),
+    }
+    if not launch.model.name.startswith("anthropic/"):
+        env["CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"] = "1"
+    flags = []
+    if launch.effort:
+        # The flag alone is dropped or lowered where Claude Code believes that the model lacks that effort.
+        env["CLAUDE_CODE_MODEL_CAPABILITIES"] = "effort"
+        env["CLAUDE_CODE_EXTRA_BODY"] = json.dumps({"output_config": {"effort": launch.effort}})
+    if launch.effort in EFFORTS:
+        flags += ["--effort", launch.effort]
+    return Command(
+        f"{launch.program} {FLAGS} {shlex.join(flags)} < prompt.txt",
+        env=env,
+        is_last_line=lambda line: parse_event(line).get("type") == "result",
+    )
+
+
+def answer(stdout: str) -> Answer:
+    for event in events(stdout):
+        match event:
+            # After an API error the subtype is still "success".
+            case {"type": "result", "is_error": True}:
+                reason = event.get("result") or event.get("errors") or event.get("subtype")
+                return Answer("", error=f"Claude Code failed: {reason}")
+            case {"type": "result"}:
+                return Answer(str(event.get("result") or ""))
+    return UNFINISHED
+
+
+ADAPTER = Adapter(
+    Package("@anthropic-ai/claude-code", "2.1.358", "@anthropic-ai/claude-code-linux-*64/claude"),
+    ("messages",),
+    command,
+    answer,
+)

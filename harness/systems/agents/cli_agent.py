@@ -1,0 +1,97 @@
+"""A coding agent's own program, run once per question in a fresh sandbox."""
+
+import json
+import re
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from harness.cache import digest
+from harness.errors import InputError
+from harness.gateway.client import ModelClient
+from harness.suites.base import Corpus, Question, View
+from harness.systems.agents.adapter import EXACT_VERSION, UNFINISHED, Launch, Package
+from harness.systems.agents.catalog import find_adapter
+from harness.systems.agents.install import Installation
+from harness.systems.agents.prompt import TEMPLATE, agent_prompt
+from harness.systems.agents.trial import failure, open_view, question_files
+from harness.systems.base import Answer, Card, Options, Setup
+from sandboxes.base import Command, Spec
+
+
+class CliAgent:
+    options_type: ClassVar[type[Options]] = Options
+
+    def __init__(self, setup: Setup, options: Options) -> None:
+        self.setup = setup
+        self.adapter = find_adapter(setup.name)
+        self.package = _choose_version(self.adapter.package, setup)
+        if not setup.model:
+            raise InputError(f"The agent {setup.name} needs a model. Pass --model PROVIDER/NAME.")
+        if self.package and not setup.sandbox.isolated:
+            raise InputError(
+                f"{setup.name} runs with its own safeguards off, so it needs an isolated sandbox. "
+                "Pass --sandbox docker or --sandbox bubblewrap, or use --agent shell."
+            )
+        shared = [protocol for protocol in setup.model.protocols if protocol in self.adapter.protocols]
+        protocol = (shared or self.adapter.protocols)[0]
+        # What differs from trial to trial stands as a placeholder, so that the card can hold the rest.
+        self.launch = Launch(
+            "PROGRAM", setup.model, setup.effort, protocol, "URL", "TOKEN", "WORKSPACE", "HOME"
+        )
+        settings = _describe(self.adapter.command(self.launch))
+        version = self.package.version if self.package else digest(settings)[:12]
+        self.card = Card(kind="Agent", version=version, prompt=f"{TEMPLATE}\n\n{settings}", sandboxed=True)
+
+    @cached_property
+    def _installation(self) -> Installation | None:
+        return Installation(self.package, self.setup.sandbox.architecture()) if self.package else None
+
+    def install(self) -> None:
+        if self._installation:
+            self._installation.ensure()
+
+    def prepare(self, corpus: Corpus, folder: Path, client: ModelClient) -> AbstractAsyncContextManager[View]:
+        return open_view(corpus, self.setup.memory)
+
+    async def answer(self, question: Question, prepared: View, client: ModelClient) -> Answer:
+        installed = self._installation
+        files = question_files(question, agent_prompt(self.setup.instructions, prepared.guide, question))
+        spec = Spec(prepared.folder, client.port, installed.tools if installed else {})
+        async with self.setup.sandbox.open(spec) as session:
+            launch = replace(
+                self.launch,
+                program=installed.program(session.tools) if installed else "",
+                url=session.gateway_url,
+                token=client.token,
+                workspace=session.workspace,
+                home=session.home,
+            )
+            command = self.adapter.command(launch)
+            result = await session.run(replace(command, files={**command.files, **files}))
+        answer = self.adapter.answer(result.stdout)
+        # A program that broke off says more through its exit status and standard error.
+        error = failure(result, None if answer is UNFINISHED else answer.error) or answer.error
+        return Answer("", error=error) if error else replace(answer, text=answer.text.strip())
+
+
+def _choose_version(package: Package | None, setup: Setup) -> Package | None:
+    if setup.version is None:
+        return package
+    if not package:
+        raise InputError(
+            f"{setup.name} installs no package, so it has no versions. Remove '@{setup.version}'."
+        )
+    if not re.fullmatch(EXACT_VERSION, setup.version):
+        raise InputError(
+            f"{setup.name}@{setup.version} is not an exact version, and a tag or a range changes over time. "
+            f"Write one such as {setup.name}@{package.version}."
+        )
+    return replace(package, version=setup.version)
+
+
+def _describe(command: Command) -> str:
+    parts = {"shell": command.shell, "env": dict(command.env), "files": dict(command.files)}
+    return json.dumps(parts | {"stdin": command.stdin}, indent=1, sort_keys=True)

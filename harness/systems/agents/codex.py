@@ -1,0 +1,77 @@
+"""OpenAI's Codex CLI."""
+
+import json
+
+from harness.systems.agents.adapter import (
+    NEVER_MS,
+    UNFINISHED,
+    Adapter,
+    Json,
+    Launch,
+    Package,
+    events,
+    parse_event,
+)
+from harness.systems.base import Answer
+from sandboxes.base import Command
+
+# The sandbox is ours: Codex's own cannot start inside it, and then every shell command fails.
+FLAGS = "--json --skip-git-repo-check --ephemeral --dangerously-bypass-approvals-and-sandbox"
+FEATURES_OFF = (
+    *("apps", "plugins", "goals", "image_generation"),
+    *("shell_snapshot", "unbounded_connection_retries"),
+)
+
+
+def command(launch: Launch) -> Command:
+    settings: Json = {
+        "model": launch.model.wire_name,
+        "model_context_window": launch.model.context_window,
+        # A provider of our own: the built-in one first spends seconds on WebSockets.
+        "model_provider": "gateway",
+        "model_providers.gateway.name": "gateway",
+        "model_providers.gateway.base_url": launch.base_url,
+        "model_providers.gateway.env_key": "ATM_TOKEN",
+        "model_providers.gateway.wire_api": "responses",
+        "model_providers.gateway.request_max_retries": 0,
+        "model_providers.gateway.stream_max_retries": 0,
+        "model_providers.gateway.stream_idle_timeout_ms": NEVER_MS,
+        "check_for_update_on_startup": False,
+        "web_search": "disabled",
+        "analytics.enabled": False,
+        "tools.experimental_request_user_input.enabled": False,
+        "agents.enabled": False,
+        "skills.bundled.enabled": False,
+        "features.view_image": launch.model.vision,
+        **{f"features.{name}": False for name in FEATURES_OFF},
+    }
+    if launch.effort:
+        settings["model_reasoning_effort"] = launch.effort
+    config = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
+    return Command(
+        f"{launch.program} exec {FLAGS} - < prompt.txt",
+        env={"ATM_TOKEN": launch.token},
+        files={"~/.codex/config.toml": config},
+        is_last_line=lambda line: parse_event(line).get("type") in ("turn.completed", "turn.failed"),
+    )
+
+
+def answer(stdout: str) -> Answer:
+    text = ""
+    for event in events(stdout):
+        match event:
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(said)}}:
+                text = said
+            case {"type": "turn.completed"}:
+                return Answer(text)
+            case {"type": "turn.failed", "error": {"message": message}}:
+                return Answer("", error=f"Codex failed: {message}")
+    return UNFINISHED
+
+
+ADAPTER = Adapter(
+    Package("@openai/codex", "0.177.3", "@openai/codex*/vendor/*-linux-*/*/codex"),
+    ("responses",),
+    command,
+    answer,
+)

@@ -1,0 +1,119 @@
+"""Installs an agent's npm package once, for the sandbox's platform. None of its code runs on the host."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.cache import built_once, tools_root
+from harness.console import say
+from harness.errors import InputError
+from harness.systems.agents.adapter import Package
+from harness.systems.agents.node import LINUX, host_subdir, install_node, make_world_readable, node_folder
+
+NETWORK_SETTINGS = {
+    *("http_proxy", "https_proxy", "no_proxy", "npm_token", "node_auth_token"),
+    *("node_extra_ca_certs", "ssl_cert_file", "ssl_cert_dir"),
+}
+
+
+@dataclass(frozen=True)
+class Installation:
+    package: Package
+    architecture: str
+
+    @property
+    def tools(self) -> dict[str, Path]:
+        """The folders to mount, by name."""
+        name = f"{self.package.name.replace('/', '+')}-{self.package.version}-{self.architecture}"
+        node = {"node": node_folder(LINUX[self.architecture])} if self.package.node else {}
+        return {"agent": tools_root() / "agents" / name.lstrip("@"), **node}
+
+    def exists(self) -> bool:
+        return all(folder.is_dir() for folder in self.tools.values())
+
+    def ensure(self) -> None:
+        try:
+            if not self.exists():
+                say(f"Installing {self._label} into {tools_root()}. This happens once.")
+                built_once(self.tools["agent"], self._download)
+                if self.package.node:
+                    install_node(LINUX[self.architecture])
+        except OSError as error:
+            raise InputError(
+                f"Could not install {self._label}: {error}. "
+                "Set ATM_HARNESS_TOOLS to a folder that you can write to, with 1 GB free."
+            ) from error
+        self._find_program()
+
+    def program(self, mounted: Mapping[str, str]) -> str:
+        """The shell words that start it, given where `tools` appear in the sandbox."""
+        node = [f"{mounted['node']}/bin/node"] if self.package.node else []
+        return shlex.join([*node, f"{mounted['agent']}/{self._find_program()}"])
+
+    @property
+    def _label(self) -> str:
+        return f"{self.package.name}@{self.package.version}"
+
+    def _find_program(self) -> Path:
+        folder = self.tools["agent"]
+        found = sorted(path for path in folder.glob(f"node_modules/{self.package.program}") if path.is_file())
+        if not found:
+            raise InputError(
+                f"{self._label} has no program for Linux {self.architecture} at {self.package.program}. "
+                f"Choose another version or, if the download was cut short, delete {folder} and try again."
+            )
+        return found[0].relative_to(folder)
+
+    def _download(self, folder: Path) -> None:
+        node = install_node(host_subdir())
+        with tempfile.TemporaryDirectory(dir=folder) as home:
+            npm = [node / "bin/node", node / "lib/node_modules/npm/bin/npm-cli.js"]
+            target = ["--os=linux", f"--cpu={self.architecture}", "--libc=glibc", "--include=optional"]
+            private = [f"--prefix={folder}", f"--cache={home}/cache", "--global=false", "--ignore-scripts"]
+            quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
+            retries = ["--fetch-retries=2", "--fetch-retry-mintimeout=500", "--fetch-retry-factor=4"]
+            done = subprocess.run(
+                [*npm, "install", *target, *private, *quiet, *retries, "--", self._label],
+                cwd=folder,
+                env=npm_environment(os.environ, home, node),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+            )
+        if done.returncode:
+            raise InputError(self._explain(done.stderr))
+        for name in self.package.remove:
+            (folder / "node_modules" / name).unlink(missing_ok=True)
+        make_world_readable(folder)
+
+    def _explain(self, stderr: str) -> str:
+        lines = [line.removeprefix("npm error").strip() for line in stderr.splitlines()]
+        if any(line.endswith(f"No matching version found for {self._label}.") for line in lines):
+            return (
+                f"{self.package.name} has no version {self.package.version}. "
+                f"List them with: npm view {self.package.name} versions"
+            )
+        detail = "; ".join([line for line in lines if line and "complete log" not in line][:4])
+        return (
+            f"Could not install {self._label} from npm: {detail}\n"
+            "Check the network, the registry and proxy in ~/.npmrc, and the disk space, then try again."
+        )
+
+
+def npm_environment(user: Mapping[str, str], home: str, node: Path) -> dict[str, str]:
+    """The user's registry, proxy and certificates, and none of their other variables."""
+    env = {
+        name: value
+        for name, value in user.items()
+        if name.lower() in NETWORK_SETTINGS or name.lower().startswith("npm_config_")
+    }
+    if "npm_config_userconfig" not in map(str.lower, env):
+        env["npm_config_userconfig"] = str(Path.home() / ".npmrc")
+    if bundle := user.get("SSL_CERT_FILE") or user.get("REQUESTS_CA_BUNDLE"):
+        env.setdefault("NODE_EXTRA_CA_CERTS", bundle)
+    return env | {"HOME": home, "PATH": f"{node}/bin{os.pathsep}{os.defpath}"}

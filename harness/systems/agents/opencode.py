@@ -1,0 +1,86 @@
+"""OpenCode."""
+
+import json
+
+from harness.systems.agents.adapter import EVERY_PROTOCOL, UNFINISHED, Adapter, Json, Launch, Package, events
+from harness.systems.base import Answer
+from sandboxes.base import Command
+
+FLAGS = "--format json --pure --title question"  # Without a title it pays the model for one.
+SDKS = {"chat": "@ai-sdk/openai-compatible", "responses": "@ai-sdk/openai", "messages": "@ai-sdk/anthropic"}
+FEATURES_OFF = (
+    *("MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"),
+    *("CLAUDE_CODE", "EXTERNAL_SKILLS", "PROJECT_CONFIG"),
+)
+TOOLS_OFF = ("webfetch", "websearch", "task", "skill", "question", "todowrite")
+
+
+def command(launch: Launch) -> Command:
+    name = f"gateway/{launch.model.wire_name}"
+    model = {
+        "reasoning": launch.reasoning,
+        "attachment": launch.model.vision,
+        "modalities": {"input": launch.modalities, "output": ["text"]},
+        "limit": {"context": launch.model.context_window, "output": launch.max_output},
+        "options": _effort(launch),
+    }
+    connection = {
+        "baseURL": f"{launch.url}/v1",
+        "apiKey": launch.token,
+        **dict.fromkeys(("timeout", "headerTimeout", "chunkTimeout"), False),
+    }
+    provider = {
+        "npm": SDKS[launch.protocol],
+        "options": connection,
+        "models": {launch.model.wire_name: model},
+    }
+    config = {
+        **dict.fromkeys(("autoupdate", "snapshot", "lsp", "formatter"), False),
+        "share": "disabled",
+        "model": name,
+        "small_model": name,
+        "permission": {"*": "allow", **dict.fromkeys(TOOLS_OFF, "deny")},
+        "enabled_providers": ["gateway"],
+        "provider": {"gateway": provider},
+    }
+    return Command(
+        # With a writable config folder it tries an npm install.
+        f"chmod a-w ~/.config/opencode && {launch.program} run {FLAGS} < prompt.txt",
+        env={
+            **{f"OPENCODE_DISABLE_{feature}": "1" for feature in FEATURES_OFF},
+            "OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX": str(launch.max_output),
+            "OPENCODE_CONFIG_CONTENT": json.dumps(config),
+        },
+        files={"~/.config/opencode/.gitignore": ""},
+    )
+
+
+def _effort(launch: Launch) -> Json:
+    if not launch.effort:
+        return {}
+    if launch.protocol == "messages":
+        return {"thinking": {"type": "adaptive"}, "effort": launch.effort}
+    # The Responses SDK drops the effort for a model whose name it does not know.
+    forced = {"forceReasoning": True} if launch.protocol == "responses" else {}
+    return {"reasoningEffort": launch.effort, **forced}
+
+
+def answer(stdout: str) -> Answer:
+    said: list[str] = []
+    outcome = UNFINISHED
+    for event in events(stdout):
+        match event:
+            case {"type": "step_start"}:
+                said, outcome = [], UNFINISHED
+            case {"type": "text", "part": {"text": str(text)}}:
+                said.append(text)
+            case {"type": "step_finish"}:
+                outcome = Answer("\n".join(said))
+            case {"type": "error", "error": {"data": {"message": reason}} | reason}:
+                outcome = Answer("", error=f"OpenCode failed: {reason}")
+    return outcome
+
+
+ADAPTER = Adapter(
+    Package("opencode-ai", "1.19.5", "opencode-linux-*64/bin/opencode"), EVERY_PROTOCOL, command, answer
+)

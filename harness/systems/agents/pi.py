@@ -1,0 +1,93 @@
+"""Pi."""
+
+import json
+
+from harness.systems.agents.adapter import (
+    EVERY_PROTOCOL,
+    NEVER_MS,
+    UNFINISHED,
+    Adapter,
+    Json,
+    Launch,
+    Package,
+    events,
+    parse_event,
+)
+from harness.systems.base import Answer
+from sandboxes.base import Command
+
+FLAGS = (
+    "--print --mode json --offline --no-session --no-extensions --no-mcp --no-skills "
+    "--no-prompt-templates --no-context-files"
+)
+APIS = {"chat": "openai-completions", "responses": "openai-responses", "messages": "anthropic-messages"}
+
+
+def provider(launch: Launch, **model: object) -> Json:
+    """The gateway as a provider with one model. OpenClaw reads the same shape."""
+    described = {
+        "id": launch.model.wire_name,
+        "name": launch.model.wire_name,
+        "reasoning": launch.reasoning,
+        "input": launch.modalities,
+        "contextWindow": launch.model.context_window,
+        "maxTokens": launch.max_output,
+    }
+    return {
+        "baseUrl": launch.base_url,
+        "api": APIS[launch.protocol],
+        "apiKey": launch.token,
+        "models": [described | model],
+    }
+
+
+def command(launch: Launch) -> Command:
+    settings = {
+        "defaultProvider": "gateway",
+        "defaultModel": launch.model.wire_name,
+        "retry": {"enabled": False, "provider": {"maxRetries": 0, "timeoutMs": NEVER_MS}},
+        "httpIdleTimeoutMs": 0,
+        "cacheWarming": "off",
+    }
+    model: Json = {}
+    if launch.effort:
+        # Pi lowers levels that it does not know of a model, so one level is made to stand for the effort.
+        settings["defaultThinkingLevel"] = "high"
+        model["thinkingLevelMap"] = {"high": launch.effort}
+        if launch.protocol == "messages":
+            model["compat"] = {"forceAdaptiveThinking": True}
+    return Command(
+        f"{launch.program} {FLAGS} < prompt.txt",
+        files={
+            "~/.pi/agent/settings.json": json.dumps(settings),
+            "~/.pi/agent/models.json": json.dumps({"providers": {"gateway": provider(launch, **model)}}),
+        },
+        is_last_line=lambda line: parse_event(line).get("type") == "agent_settled",
+    )
+
+
+def answer(stdout: str) -> Answer:
+    outcome = UNFINISHED
+    for event in events(stdout):
+        match event.get("message") if event.get("type") == "message_end" else None:
+            # Pi exits with 0 after an API error.
+            case {"role": "assistant", "stopReason": "error" | "aborted"}:
+                outcome = Answer("", error=f"Pi failed: {event['message'].get('errorMessage', 'aborted')}")
+            case {"role": "assistant", "stopReason": "toolUse"}:
+                outcome = UNFINISHED
+            case {"role": "assistant", "content": list(blocks)}:
+                outcome = Answer("\n".join(block["text"] for block in blocks if block["type"] == "text"))
+    return outcome
+
+
+ADAPTER = Adapter(
+    Package(
+        "@earendil-works/pi-coding-agent",
+        "1.10.0",
+        "@earendil-works/pi-coding-agent/dist/bundle/cli.js",
+        node=True,
+    ),
+    EVERY_PROTOCOL,
+    command,
+    answer,
+)
