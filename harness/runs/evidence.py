@@ -1,0 +1,90 @@
+"""The evidence that a trial saw and cited, from its wire transcript."""
+
+from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary, proxy
+
+from pydantic import BaseModel, ConfigDict
+
+from harness.suites.base import Corpus, Task
+from harness.systems.base import Answer
+from harness.wire.messages import Message
+from judges import Diagnosis, Library, Shown, Source, diagnose, find_cited, find_seen, precision_recall
+
+__all__ = ["Diagnosis", "Evidence", "assess_evidence", "diagnose", "precision_recall"]
+
+
+class Evidence(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    seen: tuple[str, ...] = ()  # Gold items whose content reached the model.
+    cited: tuple[str, ...] = ()  # Every id that the answer names, invented ones too.
+    invented: tuple[str, ...] = ()
+    unattributed_images: int = 0
+    excerpt: str = ""  # Of what was seen, for the judge of support.
+
+
+def assess_evidence(task: Task, corpus: Corpus, messages: Sequence[Message], answer: Answer) -> Evidence:
+    """Reads `corpus.items` only if there is something to look up."""
+    library = _library(corpus)
+    sightings = find_seen(
+        list(_shown(messages)), task.evidence, library, question=task.question.text, answer=answer.text
+    )
+    cited, invented = find_cited(answer.text, answer.cited, library)
+    return Evidence(
+        seen=sightings.seen,
+        cited=cited,
+        invented=invented,
+        unattributed_images=sightings.unattributed_images,
+        excerpt=sightings.excerpt,
+    )
+
+
+def _shown(messages: Sequence[Message]) -> Iterator[Shown]:
+    arguments: dict[str | None, str] = {}
+    imageless: dict[str | None, str] = {}  # The last turn's calls whose image may yet follow.
+    for message in messages:
+        if message.role == "assistant":
+            imageless = {call.id: call.arguments for call in message.calls}
+            arguments |= imageless
+        elif message.role == "tool":
+            yield Shown(message.text, message.images, (arguments.get(message.call_id, ""),))
+            if message.images:
+                imageless.pop(message.call_id, None)
+        elif message.role == "user":
+            yield Shown(message.text, message.images, tuple(imageless.values()), from_tool=False)
+
+
+class _Items:
+    """A corpus as the judges read it."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+
+    def __contains__(self, item_id: object) -> bool:
+        return item_id in self._corpus.items
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._corpus.items)
+
+    def __len__(self) -> int:
+        return len(self._corpus.items)
+
+    def source(self, item_id: str) -> Source:
+        item = self._corpus.items[item_id]
+        labels = (item.location, ", ".join(item.entities), ", ".join(item.tags))
+        return Source(item.passages or (item.description,), labels, item.media)
+
+
+_libraries: WeakKeyDictionary[Corpus, Library] = WeakKeyDictionary()
+
+
+def _library(corpus: Corpus) -> Library:
+    """One for as long as the corpus lives, since it holds the corpus's searchable text."""
+    try:
+        if corpus not in _libraries:
+            items = _Items(proxy(corpus))
+            _libraries[corpus] = Library(items, items.source)
+        return _libraries[corpus]
+    except TypeError:  # A corpus need not be hashable.
+        items = _Items(corpus)
+        return Library(items, items.source)

@@ -1,0 +1,79 @@
+"""The items that an agent could have seen or cited, and how text names them."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from judges.passages import unbroken
+
+_NAME = re.compile(r"[\w-]+(?:\(\d+\)[\w-]*)?", re.ASCII)
+_WIDE_NAME = re.compile(r"[\w.@+~-]+(?: ?\(\d+\))?")
+_EXTENSION = r"\.(?:jpe?g|png|heic|heif|webp|gif|mp4|mov|pdf|eml|txt)$"
+_ID_SHAPE = re.compile(r"(?:\d{8}_\d{6}|email\d{6}|turn_\d).*")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """What one item holds."""
+
+    passages: tuple[str, ...]  # Free text.
+    labels: tuple[str, ...] = ()  # Such as its place: content only beside its id.
+    media: Path | None = None
+
+
+class Library:
+    """Keep one per corpus: it remembers what it has read."""
+
+    def __init__(self, ids: Collection[str], source: Callable[[str], Source]) -> None:
+        self.ids = ids
+        self.source = source
+
+    def occurs_outside(self, run: str, gold: Collection[str]) -> bool:
+        """Whether an item other than those holds this run of words."""
+        return any(run in text and id_ not in gold for id_, text in self._texts.items())
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        sources = ((id_, self.source(id_)) for id_ in self.ids)
+        return {id_: unbroken("\n".join(source.passages + source.labels)) for id_, source in sources}
+
+    def first_mention(self, text: str, other_than: str) -> re.Match[str] | None:
+        return next(
+            (name for name in _NAME.finditer(text) if name[0] != other_than and name[0] in self.ids), None
+        )
+
+    def named_in_paths(self, text: str) -> list[str]:
+        """The items that a command or path names, even inside a longer name such as thumb_ID_01.jpg."""
+        stems = [Path(path).stem for path in re.findall(r"[^\"'\n]+", text) if len(path) < 1000]
+        whole = [stem for stem in stems if stem in self.ids]  # An id may hold spaces and dots.
+        inner = (self._longest_id_in(name) for name in _NAME.findall(text))
+        return list(dict.fromkeys([*whole, *filter(None, inner)]))
+
+    def _longest_id_in(self, name: str) -> str | None:
+        parts = re.split(r"([_-])", name)[:15]
+        spans = ("".join(parts[i : j + 1]) for i in range(0, len(parts), 2) for j in range(i, len(parts), 2))
+        return max((span for span in spans if len(span) > 3 and span in self.ids), key=len, default=None)
+
+
+def as_id(citation: str) -> str:
+    """A cited id without the folder and extension of its file."""
+    return re.sub(_EXTENSION, "", citation.strip().rpartition("/")[2], flags=re.IGNORECASE)
+
+
+def possible_ids(text: str) -> Iterator[str]:
+    """The names in an answer that look more like ids than words, in its order."""
+    for match in _WIDE_NAME.finditer(text):
+        word = match[0].strip(".-_")
+        name = as_id(word)
+        # The whole first, for ids with dots or Chinese; then the parts, for an id run into other text.
+        for part in dict.fromkeys([name, *(inner.strip("-_") for inner in _NAME.findall(name))]):
+            is_file = part == name != word
+            if is_file or (re.search(r"\d", part) and re.search(r"[^\d.-]", part) and len(part) > 1):
+                yield part
+
+
+def has_id_shape(name: str) -> bool:
+    """Whether it is written like one of the benchmarks' ids, and so is invented if no item has it."""
+    return bool(_ID_SHAPE.fullmatch(name) and _NAME.fullmatch(name))

@@ -1,0 +1,127 @@
+"""The strict score: an answer is right if it states each gold value and offers no rival to it."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from judges.official import split_list
+from judges.values import Value, find_values, normalise, qualifiers_agree
+from judges.words import WEEKDAYS, QuestionType, abstains, date_asked, jaccard, plain, without_asides
+
+MANY_VALUES = 3  # Beside this many others of its kind, gold must come first or last.
+
+_ID = r"(?<!\d)\d{8}_\d{6}(?!\d)|(?<![a-z])email\d+"
+_SERIAL = r"(?<![\d.-])(?!\d{4}[-.]\d\d?[-.]\d\d?\b|\d\d?[-.]\d\d?[-.]\d{4}\b)\d+(?:[-.]\d+){2,}(?![\d:])"
+_DOUBT = (
+    r"\b(?:or|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?(?:be|have been))\b|或|还是"
+)
+_RANGE = r"(?:st|nd|rd|th)? ?(?:-|~|to|until|到|至) ?"
+_LIST = r"(?:st|nd|rd|th)?[ ,;/&、\"'-]*(?:and )?"
+_DENIAL = r"(?:\bnot|n't|\bnever|rather than|instead of|不是) ?(?:(?:on|at|be|cost|pay) )?$"
+_CONCLUSION = (
+    r"(?:\btotall?ing|for a total of|=|\banswer(?: is|:)) ?$"
+    r"|\b(?:actually|correction|(?:changed|moved|revised|rescheduled) to|but the final)\b[^.\d]*$"
+)
+
+
+def strict_score(qtype: QuestionType, question: str, gold: str, answer: str) -> float:
+    """From 0 to 1. Open-ended questions are the LLM judge's, and raise `ValueError`."""
+    if qtype == "list_recall":
+        if ids := set(re.findall(_ID, gold.lower())):
+            return jaccard(ids, set(re.findall(_ID, answer.lower())))
+        return jaccard(_own_ids(gold), _own_ids(answer))
+    if qtype == "number":
+        return float(_number_is_right(question, gold, answer))
+    raise ValueError(f"a question of type {qtype!r} has no rule-based score: ask the LLM judge")
+
+
+def _own_ids(text: str) -> set[str]:
+    """The items of a list whose ids follow no known pattern, without their file extensions."""
+    items = split_list(text.replace("\n", ","))
+    return {re.sub(r"\.(?:jpe?g|png|heic|mp4|mov|pdf|eml)$", "", item) for item in items}
+
+
+def _number_is_right(question: str, gold: str, answer: str) -> bool:
+    if abstains(gold):
+        return abstains(answer)
+    if re.match(r"\W*unknown[.,;:*\n]", answer, re.IGNORECASE):  # What follows is not the answer.
+        return False
+    today = date_asked(question)
+    gold, answer = normalise(without_asides(gold) or gold, today), normalise(answer, today)
+    for serial in re.findall(_SERIAL, gold):  # A telephone number or an address, not three numbers.
+        if not re.search(r"(?<!\d)" + r"\W{0,2}".join(re.findall(r"\d+", serial)) + r"(?!\d)", answer):
+            return False
+        if not (gold := gold.replace(serial, "").strip(" .")):
+            return True
+    wanted = find_values(gold)
+    if not wanted:
+        words = set(re.findall(r"\w+", gold))
+        return bool(words) and words <= set(re.findall(r"\w+", answer))
+    if _other_weekday(wanted, gold, answer):
+        return False
+    given = find_values(answer)
+    if "how many" in plain(question):
+        given = [value for value in given if not value.is_money or any(one.is_money for one in wanted)]
+    return all(_is_stated(value, wanted, _comparable(value, given), answer) for value in wanted)
+
+
+def _other_weekday(wanted: Sequence[Value], gold: str, answer: str) -> bool:
+    """A weekday matters only where gold has no date to say the same."""
+    days = [{day for day in WEEKDAYS if day in text} for text in (gold, answer)]
+    return all(days) and not days[0] & days[1] and all(value.kind != "date" for value in wanted)
+
+
+def _comparable(gold: Value, given: Sequence[Value]) -> list[Value]:
+    """The answer's values that could be meant as this one."""
+    values = [value for value in given if value.kind == gold.kind]
+    if gold.kind != "number" or gold.qualifier is None:
+        return values
+    if gold.is_money and any(value.is_money for value in values):
+        return [value for value in values if value.is_money]
+    return [value for value in values if qualifiers_agree(gold.qualifier, value.qualifier)]
+
+
+def _equal(gold: Value, value: Value) -> bool:
+    same = gold.kind == value.kind and gold.readings[0] in value.readings
+    return same and qualifiers_agree(gold.qualifier, value.qualifier)
+
+
+def _is_stated(gold: Value, wanted: Sequence[Value], given: Sequence[Value], answer: str) -> bool:
+    stated = [value for value in given if _equal(gold, value) and not _follows(_DENIAL, value, answer)]
+    if not stated:
+        return False
+    others = {value for value in given if not any(_equal(one, value) for one in wanted)}
+    if all(_is_aside(value, answer) for value in stated) and not all(
+        _is_aside(one, answer) for one in others
+    ):
+        return False
+    if any(value.start > stated[-1].start and _follows(_CONCLUSION, value, answer) for value in others):
+        return False
+    if len({value.readings for value in others}) >= MANY_VALUES and {given[0], given[-1]} <= others:
+        return False
+    return not any(
+        _are_rivals(left, right, answer)
+        for left, right in pairwise(given)
+        if (left in others and _equal(gold, right)) or (right in others and _equal(gold, left))
+    )
+
+
+def _follows(pattern: str, value: Value, answer: str) -> bool:
+    return bool(re.search(pattern, answer[max(value.start - 40, 0) : value.start]))
+
+
+def _is_aside(value: Value, answer: str) -> bool:
+    return bool(re.search(r"\([^()]*$", answer[max(value.start - 80, 0) : value.start]))
+
+
+def _are_rivals(left: Value, right: Value, answer: str) -> bool:
+    """Whether two neighbouring values are offered for the same thing."""
+    gap = answer[left.end : right.start]
+    if len(gap) <= 40 and re.search(_DOUBT, gap):
+        return True
+    if re.fullmatch(_RANGE, gap):
+        # "3-4 days" is a guess. An event's hours, or a change "from" one date or price, commit to both ends.
+        if left.kind == "time":
+            return _follows("between $", left, answer)
+        return not (_follows("from $", left, answer) and (left.kind == "date" or left.is_money))
+    return len(gap) <= 10 and bool(re.fullmatch(_LIST, gap)) and left.is_money == right.is_money

@@ -1,0 +1,223 @@
+"""Finds the dates, times, amounts and counts that a text states, in their usual spellings."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Literal
+
+from judges.words import MONTH, ORDINAL, SMALL_NUMBERS, month_number, plain, with_relative_days_named
+
+Kind = Literal["date", "time", "number"]
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    kind: Kind
+    readings: tuple[object, ...]  # The likeliest first: 05/06/2024 has two.
+    start: int
+    end: int
+    qualifier: str | None = None  # A date's year, or a number's currency or unit.
+
+    @property
+    def is_money(self) -> bool:
+        return self.qualifier in _CURRENCY_NAMES
+
+
+_CURRENCY_NAMES = {
+    "gbp": "£|gbp|pounds?|quid|sterling|英镑",
+    "eur": "€|eur|euros?|欧元",
+    "usd": r"us ?\$|usd|us dollars?|美元",
+    "aud": r"au?\$|aud|australian dollars?",
+    "cad": r"ca?\$|cad|canadian dollars?",
+    "hkd": r"hk\$|hkd|hong kong dollars?",
+    "dollar": r"\$|dollars?",
+    "cny": "cny|rmb|yuan|人民币|元",
+    "jpy": "jpy|yen|日元",
+    "¥": "¥",
+    "inr": "₹|inr|rupees?",
+    "thb": "฿|thb|baht",
+    "jod": "jod|(?:jordanian )?dinars?",
+    "egp": "egp|egyptian pounds?",
+    "chf": "chf|(?:swiss )?francs?",
+    **{code: code for code in ("aed", "brl", "czk", "dkk", "krw", "mxn", "nok", "nzd", "pln", "sek", "sgd")},
+}
+_SHARED_SIGNS = {"dollar": {"usd", "aud", "cad", "hkd", "nzd", "sgd", "mxn"}, "¥": {"cny", "jpy"}}
+_UNIT_NAMES = {
+    "second": "seconds?|secs?",
+    "minute": "minutes?|mins?|分钟",
+    "hour": "hours?|hrs?|h|个?小时",
+    "day": "days?|天",
+    "night": "nights?|晚",
+    "week": "weeks?|周",
+    "month": "months?|个月",
+    "year": "years?",
+    "percent": "%|per ?cent",
+    "gigabyte": "gb",
+    "terabyte": "tb",
+}
+_QUALIFIER_NAMES = _CURRENCY_NAMES | _UNIT_NAMES
+
+_ID = r"\d{8}_\d{6}|email\d+"
+_NOT_A_CLOCK = r"(?![:.]\d| ?[ap]m\b)"
+_DAY = rf"(?:3[01]|[12]\d|0?[1-9]){ORDINAL}?\b{_NOT_A_CLOCK}"
+_DAYS = rf"(?P<days>{_DAY}(?: ?(?:-|/|&|to|and|or|until|through) ?(?:the )?{_DAY})?)"
+_MONTH = rf"(?P<month>{MONTH})\b(?! be\b| have\b)"
+_YEAR = r"(?:[,.]?[ -]?(?:of |in )?(?P<year>(?:19|20)\d\d)\b(?![:.]\d))?"
+_FRESH = r"(?<![\w:£$€])(?<!\d[.,])"  # Not the tail of another number.
+_DATES = (
+    r"(?<!\d)(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<days>\d\d?)(?!\d)",
+    r"(?<![\d.£$€])(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<days>[0-3]\d)(?!\d)",
+    r"(?:(?P<year>\d{4}) ?年 ?)?(?P<month>\d\d?) ?月 ?(?P<days>\d\d?) ?[日号]?",
+    rf"{_FRESH}(?P<days>\d\d?)(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<year>\d{{4}}|\d\d)\b(?![-.]\d)",
+    rf"{_FRESH}{_DAYS}[ -](?:of )?{_MONTH}(?! {_DAY}){_YEAR}",
+    rf"\b{_MONTH}\.? ?(?:the )?{_DAYS}{_YEAR}",
+)
+
+_HALVES = {
+    **dict.fromkeys(("am", "in the morning", "上午", "早上", "凌晨"), "am"),
+    **dict.fromkeys(("pm", "in the afternoon", "in the evening", "at night", "下午", "晚上"), "pm"),
+}
+_HALF = "(?:" + "|".join(_HALVES) + ")"
+_HOUR = r"(?:2[0-4]|[01]?\d)"
+_CLOCKS = (
+    rf"(?:(?P<half>{_HALF}) ?)?(?P<hour>{_HOUR})[点时](?:(?P<minute>[0-5]?\d)分?)?",
+    rf"(?P<half>上午|早上|凌晨|下午|晚上) ?(?P<hour>{_HOUR}):(?P<minute>[0-5]\d)",
+    rf"(?<![\d:£$€])(?P<hour>{_HOUR})(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)?"
+    rf"(?: o'clock)? ?(?P<half>{_HALF})\b",
+    rf"(?<![\d:£$€+])(?P<hour>{_HOUR})(?:[:h](?P<minute>[0-5]\d)(?::\d\d)?(?!\d)| o'clock)",
+)
+_RANGE_START = (
+    r"(?<![\d:.£$€])(?P<hour>1[0-2]|0?[1-9])(?:[:.](?P<minute>[0-5]\d))?(?= ?(?:-|to|and|or|until) ?$)"
+)
+
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_WORD_VALUES = {word: n for n, word in enumerate(SMALL_NUMBERS)} | {
+    word: 20 + 10 * n for n, word in enumerate(_TENS)
+}
+_BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})[ -](?:{'|'.join(SMALL_NUMBERS[1:10])})|{'|'.join(_WORD_VALUES)})\b"
+_BELOW_1000 = rf"(?:(?:{_BELOW_100}|a) hundred\b(?: (?:and )?{_BELOW_100})?|{_BELOW_100})"
+_SPELT = rf"\b(?:(?:{_BELOW_1000}|a) thousand\b(?:,? (?:and )?{_BELOW_1000})?|{_BELOW_1000})"
+_HAN_DIGITS = "零一二三四五六七八九"
+_HAN = (
+    rf"(?<![{_HAN_DIGITS}十百千])(?:[二三四五六七八九]?十[{_HAN_DIGITS}]?|[{_HAN_DIGITS}两])"
+    r"(?=[天晚周个张次人元点月日号]|$)"
+)
+_FIGURE = (
+    r"(?P<european>\d{1,3}(?:[. ]\d{3})*,\d\d(?![\d,]))"
+    r"|(?P<figure>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?)"
+)
+_CURRENCY = "(?:" + "|".join(_CURRENCY_NAMES.values()) + ")"
+_QUALIFIER = "(?:" + "|".join(_QUALIFIER_NAMES.values()) + ")"
+_NUMBER = (
+    rf"(?<![a-z\d])(?<!\d\.)(?P<minus>(?<!\S)-)?(?:(?P<before>{_CURRENCY}) ?)?(?:{_FIGURE})"
+    rf"(?:[ -]?(?:(?:full|whole|more) )?(?P<after>{_QUALIFIER})(?![a-z])(?!(?<=[£$€¥])\d))?"
+)
+
+
+def normalise(text: str, today: date | None = None) -> str:
+    """Lower-case text without markup or item ids, its numbers in digits."""
+    text = re.sub(r"(?<=\d)[\u2009\u202f\u00a0'](?=\d{3}\b)", ",", text)
+    text = re.sub(_ID, " ", unicodedata.normalize("NFKC", text).lower())
+    text = plain(re.sub(r"[‐-―−]", "-", re.sub(r"[*_`\\]", "", text)))
+    text = re.sub(r"(?<![a-z])([ap])\. ?m\b\.?", r"\1m", text, flags=re.ASCII)
+    text = re.sub(r"\b(?:12(?::00)? )?(noon|midday|midnight)\b", _named_time, text)
+    text = re.sub(_SPELT, _spelt_number, text)
+    return with_relative_days_named(re.sub(_HAN, _han_number, text), today)
+
+
+def find_values(text: str) -> list[Value]:
+    """The values of a normalised text, in its order."""
+    values: list[Value] = []
+    readers = [(pattern, _dates) for pattern in _DATES] + [(pattern, _times) for pattern in _CLOCKS]
+    for pattern, read in [*readers, (_NUMBER, _numbers)]:
+        found = [value for match in re.finditer(pattern, text, re.ASCII) for value in read(match)]
+        values += found
+        text = _blank_out(text, found)
+    return sorted(values, key=lambda value: value.start)
+
+
+def qualifiers_agree(one: str | None, other: str | None) -> bool:
+    """An omitted year, currency or unit agrees with any."""
+    if one is None or other is None or one == other:
+        return True
+    return one in _SHARED_SIGNS.get(other, ()) or other in _SHARED_SIGNS.get(one, ())
+
+
+def _blank_out(text: str, values: list[Value]) -> str:
+    letters = list(text)
+    for value in values:
+        letters[value.start : value.end] = "\0" * (value.end - value.start)
+    return "".join(letters)
+
+
+def _named_time(match: re.Match[str]) -> str:
+    return "12:00 am" if match[1] == "midnight" else "12:00 pm"
+
+
+def _spelt_number(match: re.Match[str]) -> str:
+    total = 0
+    for word in re.findall("[a-z]+", match[0]):
+        if word == "thousand":
+            total = (total or 1) * 1000
+        elif word == "hundred":
+            total += (total % 1000 or 1) * 100 - total % 1000
+        else:
+            total += _WORD_VALUES.get(word, 0)
+    return str(total)
+
+
+def _han_number(match: re.Match[str]) -> str:
+    tens, ten, ones = match[0].replace("两", "二").rpartition("十")
+    return str(_HAN_DIGITS.index(ones or "零") + (10 * _HAN_DIGITS.index(tens or "一") if ten else 0))
+
+
+def _dates(match: re.Match[str]) -> Iterator[Value]:
+    month = month_number(match["month"])
+    year = match["year"] and match["year"].rjust(4, "x").replace("xx", "20")
+    days = list(re.finditer(r"\d+", match["days"]))
+    for day in days:
+        readings = [(month, int(day[0]))]
+        if "mark" in match.groupdict():  # Day first, or month first.
+            readings.append((int(day[0]), month))
+        start = match.start() if day is days[0] else match.start("days") + day.start()
+        end = match.end() if day is days[-1] else match.start("days") + day.end()
+        if possible := tuple(pair for pair in readings if 1 <= pair[0] <= 12 and 1 <= pair[1] <= 31):
+            yield Value("date", possible, start, end, year)
+
+
+def _times(match: re.Match[str]) -> Iterator[Value]:
+    hour, minute = int(match["hour"]), int(match["minute"] or 0)
+    half = _HALVES.get(match.groupdict().get("half") or "")
+    if half is None or hour > 12:
+        minutes = hour % 24 * 60 + minute
+        # "5:30" may be either half of the day, but "05:30" is on the 24-hour clock.
+        yield Value(
+            "time", (minutes, minutes + 720) if len(match["hour"]) == 1 else (minutes,), *match.span()
+        )
+        return
+    minutes = (hour % 12 + 12 * (half == "pm")) * 60 + minute
+    before = re.compile(_RANGE_START, re.ASCII).search(
+        match.string, max(match.start() - 12, 0), match.start()
+    )
+    if before:  # "2-3 pm" starts at the last 2 o'clock before its end.
+        start = int(before["hour"]) * 60 + int(before["minute"] or 0)
+        yield Value("time", ((minutes - (minutes - start) % 720) % 1440,), *before.span())
+    yield Value("time", (minutes,), *match.span())
+
+
+def _numbers(match: re.Match[str]) -> Iterator[Value]:
+    if match["european"]:
+        digits = re.sub("[. ]", "", match["european"]).replace(",", ".")
+    else:
+        digits = match["figure"].replace(",", "")
+    named = [_qualifier(name) for name in (match["before"], match["after"]) if name]
+    # In "$20 AUD" the code says which dollar is meant.
+    qualifier = named[-1] if named and qualifiers_agree(named[0], named[-1]) else next(iter(named), None)
+    yield Value("number", (Decimal(f"{match['minus'] or ''}{digits}"),), *match.span(), qualifier)
+
+
+def _qualifier(spelling: str) -> str:
+    return next(name for name, pattern in _QUALIFIER_NAMES.items() if re.fullmatch(pattern, spelling))
