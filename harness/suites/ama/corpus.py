@@ -1,5 +1,6 @@
 """One episode as a memory: its task and its turns."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,8 @@ from harness.cache import built_once, cache_root
 from harness.errors import InputError
 from harness.suites.ama.episodes import Episode, Turn, turn_id
 from harness.suites.base import Item, View, ViewName
+from sgm_fs import VIEW_FORMAT, Record, write_indexed_view
+from sgm_fs.files import make_public_folder, write_public
 
 TASK_ID = "episode_task"
 VIEW_VERSION = 1
@@ -15,6 +18,14 @@ RAW_GUIDE = (
     "memory/trajectory.txt holds the whole episode as text: the task, then every step in order. A step "
     "starts with a line that gives its id in square brackets. The file can be very long, so search it."
 )
+INDEXED_GUIDE = """\
+memory/ holds the episode as one record per step: step 7 has the id turn_0007. Search it with `sgm`:
+  sgm search WORDS    best matches first; not every word is needed
+  sgm show ID...      whole records
+  sgm around ID       the steps just before and after one
+  sgm timeline        the steps in order
+  sgm count --by tag  a step's tag is the first word of its action; --tag narrows the other commands
+The records are also plain files in memory/items/."""
 
 
 class EpisodeCorpus:
@@ -33,10 +44,17 @@ class EpisodeCorpus:
         return {item.id: item for item in (*first, *map(_item, self._episode.turns))}
 
     def view(self, name: ViewName) -> View:
-        if name != "raw":
-            raise InputError(f"AMA-Bench has no '{name}' view. Use --memory raw, sgm or sgm-fs.")
-        folder = cache_root() / "views" / f"ama-{VIEW_VERSION}" / f"{self.key[:32]}-raw"
-        return View(built_once(folder, self._write_raw), RAW_GUIDE + self._task_note())
+        if name == "descriptive":
+            raise InputError(
+                "AMA-Bench has no captions for a descriptive view. Use --memory raw, sgm or sgm-fs."
+            )
+        kind, write, guide = (
+            ("raw", self._write_raw, RAW_GUIDE)
+            if name == "raw"
+            else (f"sgm-{VIEW_FORMAT}", self._write_indexed, INDEXED_GUIDE)
+        )
+        folder = cache_root() / "views" / f"ama-{VIEW_VERSION}" / f"{self.key[:32]}-{kind}"
+        return View(built_once(folder, write), guide + self._task_note())
 
     def _task_note(self) -> str:
         if not (task := self._episode.task.strip()):
@@ -44,11 +62,27 @@ class EpisodeCorpus:
         return f"\n\nThe recorded agent's task, as background. Do not carry it out.\n<task>\n{task}\n</task>"
 
     def _write_raw(self, folder: Path) -> None:
-        with (folder / "trajectory.txt").open("w", encoding="utf-8", newline="") as file:
-            file.writelines(f"[{item.id}] {item.description}\n\n" for item in self.items.values())
+        make_public_folder(folder)
+        text = "".join(f"[{item.id}] {item.description}\n\n" for item in self.items.values())
+        write_public(folder / "trajectory.txt", text)
+
+    def _write_indexed(self, folder: Path) -> None:
+        task = [Record(TASK_ID, "task", {"task": self._episode.task})] if TASK_ID in self.items else []
+        write_indexed_view([*task, *map(_record, self._episode.turns)], folder)
 
 
 def _item(turn: Turn) -> Item:
     text = f"Step {turn.index}\nAction: {turn.action}\nObservation: {turn.observation}"
     passages = tuple(passage for passage in (turn.action, turn.observation) if passage.strip())
-    return Item(turn_id(turn.index), "turn", text, text, passages)
+    return Item(turn_id(turn.index), "turn", text, text, passages, tags=_verb(turn))
+
+
+def _record(turn: Turn) -> Record:
+    texts = {"action": turn.action, "observation": turn.observation}
+    return Record(turn_id(turn.index), "turn", texts, tags=_verb(turn), details={"step": str(turn.index)})
+
+
+def _verb(turn: Turn) -> tuple[str, ...]:
+    """The action's first word, which is usually its command or tool."""
+    word = re.match(r"\W*(\w{1,40})\b", turn.action)
+    return (word[1].lower(),) if word else ()

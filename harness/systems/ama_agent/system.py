@@ -1,0 +1,151 @@
+"""Build the memory once; then retrieve, check, search again if need be, and answer."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import Field
+
+from harness.cache import digest
+from harness.errors import InputError
+from harness.gateway.client import ModelClient
+from harness.suites.base import Corpus, Question
+from harness.systems.ama_agent import replies
+from harness.systems.ama_agent.extraction import extract_all
+from harness.systems.ama_agent.fitting import fit
+from harness.systems.ama_agent.graph import Graph
+from harness.systems.ama_agent.memory import Finding, Memory
+from harness.systems.ama_agent.replies import Decision
+from harness.systems.base import Answer, Card, Options, Setup
+from harness.systems.baselines.embedder import DEFAULT_EMBEDDER, choose_embedder
+from harness.systems.baselines.reader import Block, Reader, is_visual, item_text, reply_text, split_items
+
+VERSION = "1"
+EXTRACTION_BYTES = 24_000
+BYTES_PER_TOKEN = 1.5  # So few that even dense text leaves the window room for instructions and a reply.
+COUNTS = ("graph_searches", "keyword_searches", "script_searches", "failed_scripts", "unreadable_checks")
+
+
+class AmaAgentOptions(Options):
+    graph: bool = Field(True, description="Build the causality graph. Off: raw turns alone are searched.")
+    tools: bool = Field(True, description="Check and search again. Off: one embedding search alone.")
+    k: int = Field(5, ge=1, le=100, description="Records that each search adds.")
+    rounds: int = Field(3, ge=1, le=20, description="The most searches after the first.")
+    embedder: str = Field(DEFAULT_EMBEDDER, description="A local model's name or folder, or provider/name.")
+    prompt_bytes: int = Field(96_000, ge=2000, description="The most evidence in one prompt.")
+    script_timeout: float = Field(30, gt=0, description="Seconds that a script may run.")
+    graph_jobs: int = Field(4, ge=1, le=64, description="Extraction calls at once, for each corpus.")
+
+
+@dataclass
+class Evidence:
+    """What has been gathered for one question."""
+
+    focus: str  # The words by which long records are shortened.
+    records: list[str]
+    reports: list[Block] = field(default_factory=list)
+
+    def add(self, finding: Finding, limit: int) -> None:
+        self.reports.append(Block(f"search_{len(self.reports) + 1}", finding.report))
+        self.records += [name for name in dict.fromkeys(finding.records) if name not in self.records][:limit]
+
+
+class AmaAgent:
+    options_type: ClassVar[type[Options]] = AmaAgentOptions
+
+    def __init__(self, setup: Setup, options: AmaAgentOptions) -> None:
+        self._setup, self._options = setup, options
+        # A model's script never runs on the bare host.
+        offered = {"graph": options.graph, "keyword": True, "script": setup.sandbox.isolated}
+        self._tools = [tool for tool in replies.TOOL_HELP if options.tools and offered[tool]]
+        self._reader = Reader(setup)
+        self._checker = Reader(replace(setup, instructions=""), task=replies.check_prompt(self._tools))
+        self._embedder = choose_embedder(options.embedder)
+        assert setup.model, "the reader refuses an arm without one"
+        self._prompt_bytes = min(options.prompt_bytes, int(setup.model.context_window * BYTES_PER_TOKEN))
+        self._extraction_bytes = min(self._prompt_bytes, EXTRACTION_BYTES)
+        extractor = (setup.model.name, setup.effort, replies.EXTRACT, self._extraction_bytes)
+        without = {
+            "graph": not options.graph,
+            "tools": not options.tools,
+            "scripts": options.tools and not offered["script"],
+        }
+        self.card = Card(
+            kind="Memory",
+            version=VERSION,
+            prompt="\n\n".join([replies.EXTRACT, self._checker.prompt, self._reader.prompt]),
+            sandboxed="script" in self._tools,
+            side_models=self._embedder.side_models,
+            index_key=digest(VERSION, setup.memory, self._embedder.key, options.graph and extractor),
+            marks=("our implementation", *(f"no {part}" for part, missing in without.items() if missing)),
+        )
+
+    def install(self) -> None:
+        self._embedder.install()
+
+    @asynccontextmanager
+    async def prepare(self, corpus: Corpus, folder: Path, client: ModelClient) -> AsyncIterator[Memory]:
+        from harness.systems.baselines.vectors import DenseIndex
+
+        task, records = await asyncio.to_thread(self._blocks, corpus)
+        folder.mkdir(parents=True, exist_ok=True)
+        graph, unreadable = Graph(), 0
+        if self._options.graph:
+            size, jobs = self._extraction_bytes, self._options.graph_jobs
+            extractions = await extract_all(task, records, folder, client, size=size, jobs=jobs)
+            for record in records:
+                if extraction := extractions[record.id]:
+                    graph.add(record.id, extraction)
+                else:
+                    unreadable += 1
+        texts = [*(record.text for record in records), *(state.text for state in graph.states.values())]
+        index = await DenseIndex.open(texts, self._embedder, folder, client)
+        yield Memory(task, {record.id: record.text for record in records}, graph, unreadable, index, folder)
+
+    async def answer(self, question: Question, prepared: Memory, client: ModelClient) -> Answer:
+        (query,) = await self._embedder.embed([question.text], client)
+        evidence = Evidence(question.text, prepared.nearest(query)[: self._options.k])
+        counts = Counter(dict.fromkeys(COUNTS, 0))
+        for _ in range(self._options.rounds if self._tools else 0):
+            messages = self._checker.messages(question, await self._show(evidence, prepared))
+            reply = await client.chat(messages, schema=replies.decision_schema(self._tools))
+            decision = replies.read_reply(reply_text(reply), Decision)
+            if not decision or decision.next not in self._tools:
+                counts["unreadable_checks"] += not decision or decision.next != "answer"
+                break
+            finding = await self._search(decision, evidence, prepared)
+            evidence.add(finding, self._options.k)
+            counts.update({f"{decision.next}_searches": 1, "failed_scripts": finding.failed})
+        text = await self._reader.ask(question, await self._show(evidence, prepared), client)
+        graph = {"graph_states": len(prepared.graph.states), "unreadable_extractions": prepared.unreadable}
+        return Answer(text, ranking=tuple(evidence.records), notes={**counts, **graph})
+
+    def _blocks(self, corpus: Corpus) -> tuple[list[Block], list[Block]]:
+        view = self._setup.memory
+        task, records = split_items(corpus)
+        if view == "raw" and any(map(is_visual, records)):
+            raise InputError(
+                "ama-agent reads text, and under --memory raw photos and videos have none. "
+                "Use --memory sgm or descriptive."
+            )
+        return [Block(i.id, item_text(i, view)) for i in task], [
+            Block(i.id, item_text(i, view)) for i in records
+        ]
+
+    async def _search(self, decision: Decision, evidence: Evidence, memory: Memory) -> Finding:
+        if decision.next == "graph":
+            return memory.walk(decision.start or evidence.records, decision.direction, decision.hops)
+        if decision.next == "keyword":
+            evidence.focus += " " + " ".join(decision.keywords)
+            return await asyncio.to_thread(memory.find, decision.keywords)
+        return await memory.run(decision.script, self._setup.sandbox, self._options.script_timeout)
+
+    async def _show(self, evidence: Evidence, memory: Memory) -> list[Block]:
+        """The task, the records in the order that they happened, and what each search reported."""
+        records = [memory.block(name) for name in memory.records if name in evidence.records]
+        blocks = [*memory.task, *records, *evidence.reports]
+        return await asyncio.to_thread(fit, blocks, self._prompt_bytes, evidence.focus)

@@ -1,0 +1,107 @@
+"""The whole memory in the prompt. What the model's window cannot hold is cut from the middle."""
+
+import asyncio
+from bisect import bisect_right
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import Field
+
+from harness.errors import InputError
+from harness.gateway.client import ModelClient
+from harness.gateway.tokens import MESSAGE_TOKENS, count_tokens
+from harness.suites.base import Corpus, Question
+from harness.systems.base import Answer, Card, Options, Setup
+from harness.systems.baselines.reader import Block, Reader, is_visual, item_tag, item_text, split_items
+from harness.systems.baselines.text import passages
+
+VERSION = "1"
+GAP = "\n[About {tokens} tokens are left out here.]\n"
+GAP_TOKENS = 64  # For that line, and the tags of an item that only the part after it opens.
+QUESTION_STEP = 128  # Room for the question grows in steps, so that most prompts share a cacheable start.
+
+
+class LongContextOptions(Options):
+    window: int | None = Field(None, ge=1024, description="The context window, in place of the model's.")
+    output: int = Field(8192, ge=1, description="Tokens kept for the reply; at most a quarter of the window.")
+    margin: float = Field(0.05, ge=0, le=0.9, description="The share left free as tokenizers differ.")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A passage of an item: the unit of cutting."""
+
+    id: str
+    text: str
+    tokens: int  # An item's first piece also pays for its tags.
+
+
+class LongContext:
+    options_type: ClassVar[type[Options]] = LongContextOptions
+
+    def __init__(self, setup: Setup, options: LongContextOptions) -> None:
+        self._reader = Reader(setup)
+        assert setup.model, "the reader refuses an arm without one"
+        self._view = setup.memory
+        window = options.window or setup.model.context_window
+        output = min(options.output, setup.model.max_output, window // 4)
+        self._room = int((window - output) * (1 - options.margin))
+        self.card = Card("Memory", VERSION, self._reader.prompt + GAP)
+
+    def install(self) -> None:
+        """There is nothing to fetch."""
+
+    @asynccontextmanager
+    async def prepare(self, corpus: Corpus, folder: Path, client: ModelClient) -> AsyncIterator[list[Piece]]:
+        yield await asyncio.to_thread(self._pieces, corpus)
+
+    async def answer(self, question: Question, prepared: list[Piece], client: ModelClient) -> Answer:
+        frame = sum(count_tokens(m["content"]) + MESSAGE_TOKENS for m in self._reader.messages(question, []))
+        head, cut, tail = _divide(prepared, self._room - (frame // QUESTION_STEP + 1) * QUESTION_STEP)
+        total, lost = _tokens(prepared), _tokens(cut)
+        gap = [Piece((head or cut)[-1].id, GAP.format(tokens=lost), 0)] if cut else []
+        by_item = groupby([*head, *gap, *tail], key=lambda piece: piece.id)
+        blocks = [Block(name, "".join(piece.text for piece in pieces)) for name, pieces in by_item]
+        notes = {
+            "memory_tokens": total,
+            "cut_tokens": lost,
+            "cut_share": round(lost / (total or 1), 4),
+            "cut_items": len({piece.id for piece in cut}),
+        }
+        return Answer(await self._reader.ask(question, blocks, client), notes=notes)
+
+    def _pieces(self, corpus: Corpus) -> list[Piece]:
+        context, rest = split_items(corpus)
+        if self._view == "raw" and any(map(is_visual, rest)):
+            raise InputError(
+                "long-context reads text, and under --memory raw photos and videos have none. "
+                "Use --memory sgm or descriptive."
+            )
+        pieces = []
+        for item in (*context, *rest):
+            tags = count_tokens(item_tag(Block(item.id, "")) + "\n\n") + 1
+            for number, text in enumerate(passages(item_text(item, self._view))):
+                pieces.append(Piece(item.id, text, count_tokens(text) + (0 if number else tags)))
+        return pieces
+
+
+def _divide(pieces: list[Piece], room: int) -> tuple[list[Piece], list[Piece], list[Piece]]:
+    """The start, what is cut, and the end. The start and the end get half of the room each."""
+    if _tokens(pieces) <= room:
+        return pieces, [], []
+    room -= GAP_TOKENS
+    start = _how_many_fit(pieces, room // 2)
+    end = len(pieces) - _how_many_fit(pieces[start:][::-1], room - _tokens(pieces[:start]))
+    return pieces[:start], pieces[start:end], pieces[end:]
+
+
+def _how_many_fit(pieces: Sequence[Piece], room: int) -> int:
+    return bisect_right(list(accumulate(piece.tokens for piece in pieces)), room)
+
+
+def _tokens(pieces: Sequence[Piece]) -> int:
+    return sum(piece.tokens for piece in pieces)
