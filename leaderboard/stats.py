@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import fsum, sqrt
-from statistics import NormalDist, StatisticsError, correlation
+from statistics import NormalDist, StatisticsError, correlation, fmean
 
 Interval = tuple[float, float]
 
 ALPHA = 0.05
 POWER = 0.8
+FEWEST_TO_REJECT = 6  # Five clusters that all agree still give p = 0.0625.
 EXACT_UP_TO = 32  # Clusters that differ; beyond it sign patterns are sampled.
 SAMPLED_PATTERNS = 20_000
 TIE = 1e-9
@@ -48,19 +49,14 @@ def paired_difference(differences: Sequence[float], clusters: Sequence[str]) -> 
     _, variance = _moments([*means, 1, -1, 0], [*weights, 0.5, 0.5, 1])
     error, critical = sqrt(variance / (count + 2)), _critical_value(count + 1)
     middle = mean * count / (count + 2)
-    can_reject = len(means) > 64 or 2 ** (1 - len(means)) <= ALPHA
+    low, high = middle - critical * error, middle + critical * error
     return Difference(
         mean=mean,
-        interval=(
-            max(-1.0, min(mean, middle - critical * error)),
-            min(1.0, max(mean, middle + critical * error)),
-        ),
+        interval=(max(-1.0, min(mean, low)), min(1.0, max(mean, high))),
         p_value=_sign_flip_p([fsum(group) for group in _grouped(differences, clusters)]),
         won=sum(difference > TIE for difference in differences),
         lost=sum(difference < -TIE for difference in differences),
-        detectable=min(1.0, (critical + NormalDist().inv_cdf(POWER)) * error * (count + 2) / count)
-        if can_reject
-        else None,
+        detectable=_detectable(means, error, critical),
     )
 
 
@@ -131,6 +127,15 @@ def _critical_value(degrees: float) -> float:
         (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
     )
     return fsum(term / degrees**power for power, term in enumerate(terms))
+
+
+def _detectable(means: Sequence[float], error: float, critical: float) -> float | None:
+    """The usual power formula, corrected for a test that moves in steps of one cluster."""
+    if len(means) < FEWEST_TO_REJECT:
+        return None
+    step = fmean([abs(mean) for mean in means if abs(mean) > TIE] or [1]) / len(means)
+    smooth = (critical + NormalDist().inv_cdf(POWER)) * error
+    return min(1.0, max(smooth + 1.5 * step, FEWEST_TO_REJECT * step))
 
 
 def _sign_flip_p(totals: Sequence[float]) -> float:

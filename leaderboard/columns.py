@@ -1,0 +1,124 @@
+"""A table's columns, shared by the site, Markdown and LaTeX."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from leaderboard import formats
+from leaderboard.formats import UNKNOWN, dollars, duration, percent, quantity, span
+from leaderboard.rows import Row, Table
+from leaderboard.summary import ESTIMATED, MEANINGS
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    title: str
+    value: Callable[[Row], Any]  # What it sorts by; None when unknown.
+    text: Callable[[Row], str]
+    numeric: bool = True
+
+
+def _words(key: str, title: str, value: Callable[[Row], str | None]) -> Column:
+    return Column(
+        key, title, lambda row: value(row) or None, lambda row: value(row) or UNKNOWN, numeric=False
+    )
+
+
+def _figure(
+    key: str, title: str, value: Callable[[Row], float | None], write: Callable[[Any], str]
+) -> Column:
+    def text(row: Row) -> str:
+        estimated = write in (dollars, quantity) and ESTIMATED in row.marks and value(row) is not None
+        return "~" * estimated + write(value(row))
+
+    return Column(key, title, value, text)
+
+
+def _rank(row: Row) -> str:
+    return (
+        f"{row.ranks[0]}–{row.ranks[1]}"
+        if row.ranks and row.ranks[0] < row.ranks[1]
+        else str(row.ranks[0] if row.ranks else UNKNOWN)
+    )
+
+
+def _seen(row: Row) -> float | None:
+    return row.entry.summary.evidence.seen if row.entry and row.entry.summary.evidence else None
+
+
+COLUMNS = (
+    Column("rank", "Rank", lambda row: row.ranks, _rank, numeric=False),
+    _words("agent", "System", lambda row: row.agent_label),
+    _words("kind", "Type", lambda row: row.kind),
+    _words("model", "Model", lambda row: row.model_label),
+    _words("memory", "Memory", lambda row: row.memory),
+    _figure("qs", "Score", lambda row: row.qs, percent),
+    Column(
+        "interval",
+        "95% interval",
+        lambda row: row.interval and row.interval[0],
+        lambda row: span(row.interval),
+    ),
+    _figure("recall", "Recall@10", lambda row: row.recall, percent),
+    _figure("seen", "Evidence seen", _seen, percent),
+    _figure("tokens", "Tokens", lambda row: row.tokens, quantity),
+    _figure("cost", "Answer cost", lambda row: row.cost_usd, dollars),
+    _figure("index-cost", "Index cost", lambda row: row.index.cost_usd if row.index else None, dollars),
+    _figure("index-time", "Index time", lambda row: row.index.seconds if row.index else None, duration),
+)
+UNITS = "Scores are percentages. Tokens and answer cost are for one pass over the questions."
+
+
+def columns(table: Table) -> list[Column]:
+    """Those that some row has a value for. Cost is always there, so that its absence shows."""
+    return [c for c in COLUMNS if c.key == "cost" or any(c.value(row) is not None for row in table.rows)]
+
+
+def marks_of(rows: Sequence[Row]) -> dict[str, str]:
+    """Each mark in use, with its meaning where that is known."""
+    return {mark: MEANINGS.get(mark, "") for row in rows for mark in row.marks}
+
+
+def markdown_table(table: Table) -> str:
+    numeric, grid = _grid(table)
+    header, *body = [f"| {' | '.join(map(formats.markdown, cells))} |" for cells in grid]
+    rule = "|" + "".join("--:|" if right else "---|" for right in numeric)
+    notes = [f"- {formats.markdown(note)}" for note in _notes(table)]
+    return "\n".join([f"## {formats.markdown(table.title)}", "", header, rule, *body, "", *notes, ""])
+
+
+def latex_table(table: Table) -> str:
+    numeric, grid = _grid(table)
+    header, *body = [" & ".join(map(formats.latex, cells)) + r" \\" for cells in grid]
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table*}",
+        r"\centering",
+        rf"\caption{{{formats.latex(' '.join([f'{table.title}.', *_notes(table)]))}}}",
+        r"\resizebox{\textwidth}{!}{%",
+        rf"\begin{{tabular}}{{{''.join('r' if right else 'l' for right in numeric)}}}",
+        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _grid(table: Table) -> tuple[list[bool], list[list[str]]]:
+    shown = columns(table)
+    if len(table.groups) > 1:
+        shown.insert(0, _words("group", "Group", lambda row: row.group))
+    if marks_of(table.rows):
+        shown.append(_words("marks", "Marks", lambda row: ", ".join(row.marks)))
+    cells = [[column.text(row) for column in shown] for row in table.rows]
+    return [column.numeric for column in shown], [[column.title for column in shown], *cells]
+
+
+def _notes(table: Table) -> list[str]:
+    several = len(table.groups) > 1
+    groups = [
+        f"Group {name}: {shared}." if several else f"{shared}." for name, shared in table.groups.items()
+    ]
+    marks = [f"{mark.capitalize()}: {meaning}" for mark, meaning in marks_of(table.rows).items() if meaning]
+    return [UNITS, *groups, *marks]

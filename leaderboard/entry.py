@@ -1,0 +1,211 @@
+"""One arm's result, fit to publish: numbers, names and hashes, but no archive content, gold or key."""
+
+import json
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from leaderboard.errors import LeaderboardError, SchemaError
+
+FORMAT = "atm-harness-entry"
+VERSION = 1
+
+Kind = Literal["Oracle", "NIAH", "RAG", "Memory", "Agent"]
+Status = Literal["answered", "no_answer", "timeout", "over_budget", "agent_error"]
+Share = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(ge=0, le=1e12)]
+Count = Annotated[int, Field(ge=0, le=10**15)]
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Depth = Annotated[str, Field(pattern="^[1-9][0-9]{0,5}$")]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Tokens(Part):
+    """Disjoint buckets; `input` is uncached input."""
+
+    input: Count
+    cache_read: Count
+    cache_write: Count
+    output: Count
+    total: Count
+
+
+class System(Part):
+    kind: Kind
+    agent: Name
+    version: str | None
+    model: Name | None
+    effort: Name | None
+    memory: Name | None
+    options: dict[str, str | bool | int | float | None] = {}
+
+
+class Judge(Part):
+    models: Annotated[list[Name], Field(min_length=1)]
+    rubric: Hash
+    built_in_rubric: bool
+
+
+class Protocol(Part):
+    harness_version: str
+    sandbox: Name | None
+    """Null when nothing ran in a sandbox."""
+    judge: Judge | None
+    """Null when no question needs one."""
+    repeats: Annotated[int, Field(ge=1, le=10**6)]
+    questions_in_split: Count
+    limits: dict[str, Amount | None]
+
+
+class Hashes(Part):
+    """SHA-256."""
+
+    data: Hash | None
+    """Null for answers that were made elsewhere and only scored here."""
+    questions: Hash
+    prompt: Hash | None
+    answers: Hash
+
+
+class Question(Part):
+    id: Name
+    cluster: Name
+    """Questions of one cluster are not independent."""
+    groups: dict[str, str]
+    """Its place in each breakdown, such as {"type": "number"}."""
+
+
+class Evidence(Part):
+    seen: Share | None
+    """The share of the gold items that reached the model."""
+    cited_precision: Share | None
+    cited_recall: Share | None
+    invented: Count | None
+    supported: bool | None
+    diagnosis: Name | None
+
+
+class Trial(Part):
+    question: Name
+    repeat: Count
+    status: Status
+    score: Share
+    score_strict: Share
+    tokens: Tokens | None
+    cost_usd: Amount | None
+    seconds: Amount | None
+    recall: dict[Depth, Share] = {}
+    """By k: the share of the gold items in the top k."""
+    evidence: Evidence | None = None
+
+
+class Charge(Part):
+    """The trials' calls to one model at one set of rates."""
+
+    model: Name
+    calls: Count
+    tokens: dict[str, Count]
+    rates: dict[str, Amount] | None
+    """USD per million tokens, by bucket."""
+    cost_usd: Amount | None
+    estimated: bool
+
+
+class Index(Part):
+    """What was spent before the first question. It is in no other total."""
+
+    seconds: Amount | None
+    cost_usd: Amount | None
+    estimated: bool = False
+
+
+class Score(Part):
+    questions: Count
+    qs: Share
+    qs_ci: tuple[Share, Share]
+
+
+class Recall(Part):
+    share: Share
+    """The mean share of a question's gold items in the top k."""
+    any: Share
+    """Questions with any gold item in the top k."""
+    all: Share
+    """Questions with every gold item in the top k."""
+
+
+class EvidenceTotals(Part):
+    seen: Share | None
+    cited_precision: Share | None
+    cited_recall: Share | None
+    invented: Count | None
+    supported: Share | None
+    diagnoses: dict[str, Count]
+
+
+class Summary(Score):
+    """All of it follows from the trials. Tokens and cost are totals over every repeat."""
+
+    qs_strict: Share
+    tokens: Tokens | None
+    cost_usd: Amount | None
+    breakdowns: dict[str, dict[str, Score]]
+    recall_at: dict[Depth, Recall]
+    evidence: EvidenceTotals | None
+
+
+class Entry(Part):
+    """One arm's result on one split of a benchmark. Scores run from 0 to 1, and unknown is null."""
+
+    format: Literal["atm-harness-entry"]
+    schema_version: Literal[1]
+    id: Name
+    benchmark: Name
+    split: Name
+    system: System
+    marks: list[Name]
+    """Caveats that are shown wherever the entry is."""
+    protocol: Protocol
+    hashes: Hashes
+    summary: Summary
+    index: Index | None
+    judge_cost_usd: Amount | None
+    wasted_cost_usd: Amount | None
+    charges: list[Charge]
+    questions: Annotated[list[Question], Field(min_length=1)]
+    trials: Annotated[list[Trial], Field(min_length=1)]
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+
+def parse_entry(value: Any) -> Entry:
+    """An entry from parsed JSON."""
+    if not isinstance(value, dict) or value.get("format") != FORMAT:
+        raise LeaderboardError("It is not an entry. Make one with: atm-harness export RUN --format entry")
+    if isinstance(version := value.get("schema_version"), int) and version > VERSION:
+        raise LeaderboardError(f"It has the newer entry format {version}. Upgrade atm-harness to read it.")
+    try:
+        return Entry.model_validate_json(json.dumps(value), strict=True)
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
+        raise SchemaError(f"It breaks the entry schema ({faults:.500}). Export it again.") from None
+
+
+def slug(*names: str) -> str:
+    """A file name that is safe on any system and in any URL."""
+    return re.sub(r"[^a-z0-9.]+", "-", " ".join(names).lower()).strip("-.")[:120] or "unnamed"
+
+
+def schema_json() -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Entry.model_json_schema()
+    return json.dumps(schema, indent=1) + "\n"
+
+
+if __name__ == "__main__":
+    print(schema_json(), end="")

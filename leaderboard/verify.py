@@ -1,0 +1,82 @@
+"""Whether an entry agrees with itself. That is no proof that the run took place as stated."""
+
+from collections import Counter
+from collections.abc import Iterator
+from math import fsum, isclose
+from typing import Any
+
+from leaderboard.entry import Entry
+from leaderboard.summary import required_marks, summarise, total
+
+
+def inconsistencies(entry: Entry) -> list[str]:
+    """One sentence for each way in which the entry contradicts itself."""
+    if faults := list(_coverage(entry)):
+        return faults  # Nothing can be recomputed from such trials.
+    recomputed = summarise(entry.questions, entry.trials)
+    return [
+        *_trials(entry),
+        *mismatches(entry.summary.model_dump(), recomputed.model_dump(), "the trials give", "summary"),
+        *_charges(entry),
+        *(f"The mark '{mark}' is missing." for mark in required_marks(entry) if mark not in entry.marks),
+    ]
+
+
+def mismatches(stated: Any, expected: Any, source: str, place: str = "") -> Iterator[str]:
+    """Where two JSON values differ by more than rounding."""
+    if isinstance(stated, dict) and isinstance(expected, dict):
+        for key in stated | expected:
+            yield from mismatches(stated.get(key), expected.get(key), source, f"{place}.{key}".lstrip("."))
+    elif (
+        isinstance(stated, list | tuple)
+        and isinstance(expected, list | tuple)
+        and len(stated) == len(expected)
+    ):
+        for index, (one, other) in enumerate(zip(stated, expected, strict=True)):
+            yield from mismatches(one, other, source, f"{place}[{index}]")
+    elif stated != expected and not _close(stated, expected):
+        yield f"{place} is {stated!r:.80}, but {source} {expected!r:.80}."
+
+
+def _close(first: Any, second: Any) -> bool:
+    return isinstance(first, float) and isinstance(second, float) and isclose(first, second, abs_tol=1e-9)
+
+
+def _coverage(entry: Entry) -> Iterator[str]:
+    listed = Counter(question.id for question in entry.questions)
+    yield from (f"Question {name!r} is listed {count} times." for name, count in listed.items() if count > 1)
+    if len(listed) > entry.protocol.questions_in_split:
+        yield f"There are {len(listed)} questions in a split of {entry.protocol.questions_in_split}."
+    repeats: dict[str, list[int]] = {name: [] for name in listed}
+    for trial in entry.trials:
+        repeats.setdefault(trial.question, []).append(trial.repeat)
+    for name, found in repeats.items():
+        if name not in listed:
+            yield f"A trial is of {name!r}, which is not among the questions."
+        elif len(found) != entry.protocol.repeats or sorted(found) != list(range(len(found))):
+            yield f"Question {name!r} has the repeats {found}, not each of {entry.protocol.repeats} once."
+
+
+def _trials(entry: Entry) -> Iterator[str]:
+    for index, trial in enumerate(entry.trials):
+        if trial.status != "answered" and (trial.score or trial.score_strict):
+            yield f"trials[{index}] ended as {trial.status}, which scores 0, yet has a score."
+        if tokens := trial.tokens:
+            buckets = tokens.input + tokens.cache_read + tokens.cache_write + tokens.output
+            yield from mismatches(tokens.total, buckets, "its buckets give", f"trials[{index}].tokens.total")
+
+
+def _charges(entry: Entry) -> Iterator[str]:
+    for index, charge in enumerate(entry.charges):
+        if charge.rates is not None:
+            cost = fsum(count * charge.rates.get(bucket, 0) for bucket, count in charge.tokens.items()) / 1e6
+            yield from mismatches(
+                charge.cost_usd, cost, "its tokens and rates give", f"charges[{index}].cost_usd"
+            )
+    summary = entry.summary
+    if entry.charges or summary.cost_usd:
+        charged = total(charge.cost_usd for charge in entry.charges)
+        yield from mismatches(summary.cost_usd, charged, "the charges give", "summary.cost_usd")
+    if summary.tokens:
+        counted = sum(sum(charge.tokens.values()) for charge in entry.charges)
+        yield from mismatches(summary.tokens.total, counted, "the charges give", "summary.tokens.total")
