@@ -85,12 +85,10 @@ def test_photos_carry_their_records_time_and_place(archive):
 def test_videos_play_and_their_times_are_utc(archive):
     offsets = set()
     for record in load(archive, VIDEOS):
-        path = archive / record["video_path"]
+        path, utc = archive / record["video_path"], datetime.fromisoformat(record["timestamp"])
         with av.open(str(path)) as video:
             assert len(list(video.decode(video=0))) > 1
-            assert datetime.fromisoformat(video.metadata["creation_time"]) == (
-                utc := datetime.fromisoformat(record["timestamp"])
-            )
+            assert datetime.fromisoformat(video.metadata["creation_time"]) == utc
         offsets.add(datetime.strptime(path.stem, "%Y%m%d_%H%M%S") - utc.replace(tzinfo=None))
     assert len(offsets) > 1
 
