@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 from pydantic import Field
 
 from harness.errors import InputError
+from harness.gateway.accounts import Fault
 from harness.gateway.client import ModelCallError, ModelClient
 from harness.systems.base import Options
 from harness.systems.baselines import local_models
@@ -23,8 +24,10 @@ _REQUEST_SIZE = 32  # Text Embeddings Inference takes no more by default.
 
 
 class EmbedderOptions(Options):
-    embedder: str = Field(DEFAULT_EMBEDDER, description="The default, a folder, or a provider/name.")
-    embedding_base_url: str | None = Field(None, description="Where a provider/name embedder is served.")
+    embedder: str = Field(default=DEFAULT_EMBEDDER, description="The default, a folder, or a provider/name.")
+    embedding_base_url: str | None = Field(
+        default=None, description="Where a provider/name embedder is served."
+    )
 
 
 class Embedder(Protocol):
@@ -99,7 +102,7 @@ class EndpointEmbedder:
             rows += await client.embed(self.key, batch)
         if len(rows) != len(texts) or len({len(row) for row in rows}) != 1:
             message = f"{self.key} did not return one vector for each text."
-            client.account.fail("infra_error", message)
+            client.account.fail(Fault("infra_error", message))
             raise ModelCallError(message)
         return _unit(rows)
 

@@ -57,7 +57,7 @@ class Facets:
     """Every method blocks: call it in a thread."""
 
     def __init__(self, items: Sequence[Item], text: KeywordIndex, folder: Path) -> None:
-        values = {
+        values: dict[str, list[tuple[str, ...]]] = {
             "places": [(item.location,) if item.location else () for item in items],
             "entities": [item.entities for item in items],
             "tags": [item.tags for item in items],

@@ -45,7 +45,7 @@ def download(repository: str, files: Sequence[str], revision: str | None = None)
                     f"Cannot download {name} of {repository} from Hugging Face ({type(error).__name__}). "
                     "Check the name and the network, or give the path of a folder that holds the model."
                 ) from error
-    return Path(path).parents[name.count("/")]
+    return Path(str(path)).parents[name.count("/")]
 
 
 def weights_in(folder: Path, names: Sequence[str] = ONNX_FILES) -> Path:
@@ -68,7 +68,7 @@ class Encoder:
         from tokenizers import Tokenizer
 
         self._network = network
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer: Any = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(max_tokens)
         self._running = threading.Lock()  # One call already uses every core.

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from harness.errors import InputError
-from harness.gateway.client import Json, ModelClient
+from harness.gateway.client import ModelClient
 from harness.suites.base import Corpus, Item, Question, ViewName
 from harness.systems.base import Options, Setup
+from harness.wire.messages import Json
 
 FROM_ITEMS = "Answer the question at the end. The items before it are all the records that you have."
 FROM_NOTHING = "Answer the question at the end. No records are available to you."
@@ -20,8 +21,10 @@ _OUR_TAGS = re.compile(r"<(?=/?(?:item|question)[\s>])", re.IGNORECASE)
 
 
 class ReaderOptions(Options):
-    frames: int = Field(8, ge=1, le=256, description="Frames sampled from each video under `raw`.")
-    image_size: int = Field(1024, ge=32, description="The longer side, in pixels, of a picture under `raw`.")
+    frames: int = Field(default=8, ge=1, le=256, description="Frames sampled from each video under `raw`.")
+    image_size: int = Field(
+        default=1024, ge=32, description="The longer side, in pixels, of a picture under `raw`."
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,14 +37,16 @@ _FUSION_CONSTANT = 60
 
 
 class RetrievalOptions(Options):
-    top_k: int = Field(10, ge=1, description="Items shown to the model.")
-    item_bytes: int = Field(8000, ge=400, description="A longer item is shown as its best passages.")
-    reranker: str | None = Field(None, description="A cross-encoder: a Hugging Face name or a folder.")
-    rerank_depth: int = Field(50, ge=1, description="Candidates that the reranker reorders.")
+    top_k: int = Field(default=10, ge=1, description="Items shown to the model.")
+    item_bytes: int = Field(default=8000, ge=400, description="A longer item is shown as its best passages.")
+    reranker: str | None = Field(
+        default=None, description="A cross-encoder: a Hugging Face name or a folder."
+    )
+    rerank_depth: int = Field(default=50, ge=1, description="Candidates that the reranker reorders.")
 
 
 class DenseOptions(RetrievalOptions, EmbedderOptions):
-    query_prefix: str = Field("", description="Put before the question when it is embedded.")
+    query_prefix: str = Field(default="", description="Put before the question when it is embedded.")
 
 
 @dataclass

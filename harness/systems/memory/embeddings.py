@@ -3,9 +3,11 @@
 import hmac
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from aiohttp import web
 
+from harness.gateway.accounts import Fault
 from harness.gateway.client import ModelCallError, ModelClient
 from harness.systems.baselines.embedder import Embedder
 
@@ -27,6 +29,9 @@ async def serve_embeddings(embedder: Embedder, client: ModelClient) -> AsyncIter
         try:
             rows = (await embedder.embed(texts, client)).tolist() if texts else []
         except ModelCallError as error:
+            # Mem0 drops a memory that it cannot embed and goes on. A later success must not clear the fault.
+            payer = client.account.payer or client.account
+            payer.fail(replace(payer.fault or Fault("infra_error", str(error)), final=True))
             return _refusal(400, str(error))  # The gateway has retried; a 5xx would make the SDK do so again.
         data = [{"object": "embedding", "index": n, "embedding": row} for n, row in enumerate(rows)]
         return web.json_response({"object": "list", "model": embedder.key, "data": data})

@@ -43,7 +43,7 @@ async def checked_call(call: Awaitable[Any], payer: ModelClient) -> Any:
         if not payer.account.fault:
             raise
     if payer.account.fault:
-        raise ModelCallError(str(payer.account.fault))
+        raise ModelCallError(payer.account.fault.reason)
     return result
 
 

@@ -22,7 +22,8 @@ class Host:
     def open(self, target: str, context: dict[str, Any]) -> int:
         from harness.systems.memory import Context
 
-        self._memory = pkgutil.resolve_name(target)(Context(**context | {"folder": Path(context["folder"])}))
+        context["folder"] = Path(context["folder"])
+        self._memory = pkgutil.resolve_name(target)(Context(**context))
         return int(getattr(self._memory, "batch_size", 1))
 
     def add(self, records: list[dict[str, Any]]) -> int | None:

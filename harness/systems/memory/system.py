@@ -32,10 +32,14 @@ FORMAT = 1
 
 
 class MemoryOptions(EmbedderOptions):
-    top_k: int | None = Field(None, ge=1, description="Hits shown to the model: 10, or all of SimpleMem's.")
-    infer: bool = Field(True, description="Mem0: have the model extract facts, or store records whole.")
-    planning: bool = Field(True, description="SimpleMem: have the model plan and check its searches.")
-    config: str = Field("", description="Any text, for a plugin to read.")
+    top_k: int | None = Field(
+        default=None, ge=1, description="Hits shown to the model: 10, or all of SimpleMem's."
+    )
+    infer: bool = Field(
+        default=True, description="Mem0: have the model extract facts, or store records whole."
+    )
+    planning: bool = Field(default=True, description="SimpleMem: have the model plan and check its searches.")
+    config: str = Field(default="", description="Any text, for a plugin to read.")
 
 
 @dataclass(frozen=True)
