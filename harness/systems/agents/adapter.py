@@ -7,10 +7,11 @@ from typing import Any
 
 from harness.gateway.models import ModelInfo, WireName
 from harness.systems.base import Answer
-from sandboxes.base import Command
+from sandboxes import Command
 
 Json = dict[str, Any]
 EVERY_PROTOCOL: tuple[WireName, ...] = ("chat", "responses", "messages")
+MESSAGES_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 # For deadlines that cannot be switched off: 23 days, just inside a 32-bit JavaScript timer.
 NEVER_MS = 2_000_000_000
 EXACT_VERSION = r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?"
@@ -33,6 +34,7 @@ class Launch:
     """One trial, as the agent sees it from inside the sandbox."""
 
     program: str  # The shell words that start the installed program.
+    version: str  # The package's, or empty.
     model: ModelInfo
     effort: str | None
     protocol: WireName
@@ -40,11 +42,6 @@ class Launch:
     token: str  # For `env` or `files`, never for arguments.
     workspace: str
     home: str
-
-    @property
-    def max_output(self) -> int:
-        """Many models list their whole window, which a server refuses once the prompt is added."""
-        return min(self.model.max_output, self.model.context_window // 2)
 
     @property
     def base_url(self) -> str:

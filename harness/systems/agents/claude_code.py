@@ -3,16 +3,25 @@
 import json
 import shlex
 
-from harness.systems.agents.adapter import NEVER_MS, UNFINISHED, Adapter, Launch, Package, events, parse_event
+from harness.systems.agents.adapter import (
+    MESSAGES_EFFORTS,
+    NEVER_MS,
+    UNFINISHED,
+    Adapter,
+    Launch,
+    Package,
+    events,
+    parse_event,
+)
 from harness.systems.base import Answer
-from sandboxes.base import Command
+from sandboxes import Command
 
 # Naming the tools is what removes web search, web fetch and subagents.
 FLAGS = (
     "--print --output-format stream-json --verbose --dangerously-skip-permissions "
     "--tools Bash,Read,Grep,Glob --strict-mcp-config --disable-slash-commands --no-session-persistence"
 )
-EFFORTS = ("low", "medium", "high", "xhigh", "max")
+IMAGES = ("jpg", "jpeg", "png", "gif", "webp", "pdf")
 MODEL_VARIABLES = (
     *("ANTHROPIC_MODEL", "ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL"),
     *(f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("HAIKU", "SONNET", "OPUS")),
@@ -38,7 +47,7 @@ def command(launch: Launch) -> Command:
         "ANTHROPIC_BASE_URL": launch.base_url,
         "ANTHROPIC_API_KEY": launch.token,
         "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(launch.model.context_window),
-        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(launch.max_output),
+        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(launch.model.max_output),
     }
     if not launch.model.name.startswith("anthropic/"):
         env["CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"] = "1"
@@ -47,7 +56,11 @@ def command(launch: Launch) -> Command:
         # The flag alone is dropped or lowered where Claude Code believes that the model lacks that effort.
         env["CLAUDE_CODE_MODEL_CAPABILITIES"] = "effort"
         env["CLAUDE_CODE_EXTRA_BODY"] = json.dumps({"output_config": {"effort": launch.effort}})
-    if launch.effort in EFFORTS:
+    elif not launch.model.reasoning:
+        env |= {"CLAUDE_CODE_DISABLE_THINKING": "1", "CLAUDE_CODE_EFFORT_LEVEL": "unset"}
+    if not launch.model.vision:
+        flags += ["--disallowedTools", ",".join(f"Read(//**/*.{suffix})" for suffix in IMAGES)]
+    if launch.effort in MESSAGES_EFFORTS:
         flags += ["--effort", launch.effort]
     return Command(
         f"{launch.program} {FLAGS} {shlex.join(flags)} < prompt.txt",

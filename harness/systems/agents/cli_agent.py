@@ -18,7 +18,7 @@ from harness.systems.agents.install import Installation
 from harness.systems.agents.prompt import TEMPLATE, agent_prompt
 from harness.systems.agents.trial import failure, open_view, question_files
 from harness.systems.base import Answer, Card, Options, Setup
-from sandboxes.base import Command, Spec
+from sandboxes import Command, Spec
 
 
 class CliAgent:
@@ -38,12 +38,14 @@ class CliAgent:
         shared = [protocol for protocol in setup.model.protocols if protocol in self.adapter.protocols]
         protocol = (shared or self.adapter.protocols)[0]
         # What differs from trial to trial stands as a placeholder, so that the card can hold the rest.
+        version = self.package.version if self.package else ""
         self.launch = Launch(
-            "PROGRAM", setup.model, setup.effort, protocol, "URL", "TOKEN", "WORKSPACE", "HOME"
+            "PROGRAM", version, setup.model, setup.effort, protocol, "URL", "TOKEN", "WORKSPACE", "HOME"
         )
         settings = _describe(self.adapter.command(self.launch))
-        version = self.package.version if self.package else digest(settings)[:12]
-        self.card = Card(kind="Agent", version=version, prompt=f"{TEMPLATE}\n\n{settings}", sandboxed=True)
+        self.card = Card(
+            "Agent", version or digest(settings)[:12], f"{TEMPLATE}\n\n{settings}", sandboxed=True
+        )
 
     @cached_property
     def _installation(self) -> Installation | None:

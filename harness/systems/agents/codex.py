@@ -13,7 +13,7 @@ from harness.systems.agents.adapter import (
     parse_event,
 )
 from harness.systems.base import Answer
-from sandboxes.base import Command
+from sandboxes import Command
 
 # The sandbox is ours: Codex's own cannot start inside it, and then every shell command fails.
 FLAGS = "--json --skip-git-repo-check --ephemeral --dangerously-bypass-approvals-and-sandbox"
@@ -36,15 +36,22 @@ def command(launch: Launch) -> Command:
         "model_providers.gateway.request_max_retries": 0,
         "model_providers.gateway.stream_max_retries": 0,
         "model_providers.gateway.stream_idle_timeout_ms": NEVER_MS,
+        "allow_login_shell": False,  # A login shell resets PATH, and loses the view's commands.
         "check_for_update_on_startup": False,
         "web_search": "disabled",
         "analytics.enabled": False,
         "tools.experimental_request_user_input.enabled": False,
-        "agents.enabled": False,
         "skills.bundled.enabled": False,
         "features.view_image": launch.model.vision,
         **{f"features.{name}": False for name in FEATURES_OFF},
     }
+    if tuple(map(int, launch.version.split(".")[:2])) >= (0, 145):
+        settings["agents.enabled"] = False
+    else:
+        # Earlier versions refuse that key, and send no effort to a model that they do not know.
+        settings["features.multi_agent"] = False
+        if launch.effort:
+            settings["model_supports_reasoning_summaries"] = True
     if launch.effort:
         settings["model_reasoning_effort"] = launch.effort
     config = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())

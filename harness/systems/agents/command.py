@@ -13,7 +13,7 @@ from harness.suites.base import Corpus, Question, View
 from harness.systems.agents.prompt import TEMPLATE, agent_prompt
 from harness.systems.agents.trial import failure, open_view, question_files
 from harness.systems.base import Answer, Card, Options, Setup
-from sandboxes.base import Command, Spec
+from sandboxes import Command, Spec
 
 
 class CommandOptions(Options):

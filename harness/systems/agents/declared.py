@@ -1,8 +1,8 @@
 """An agent described by a TOML file. It has the contract of --agent-command, and may name an npm package."""
 
+import re
 import tomllib
 from pathlib import Path, PurePosixPath
-from string import Template
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -12,8 +12,9 @@ from harness.gateway.models import WireName
 from harness.systems.agents.adapter import EXACT_VERSION, Adapter, Launch, Package
 from harness.systems.agents.command import gateway_variables, read_output
 from harness.userfiles import read_text
-from sandboxes.base import Command
+from sandboxes import Command
 
+PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 LARGEST_FILE = 1 << 20
 
 
@@ -53,12 +54,15 @@ class _Declaration(_Table):
         given = gateway_variables(launch.url, launch.token, launch.model, launch.effort) | {
             "ATM_PROTOCOL": launch.protocol,
             "ATM_CONTEXT_WINDOW": str(launch.model.context_window),
-            "ATM_MAX_OUTPUT": str(launch.max_output),
+            "ATM_MAX_OUTPUT": str(launch.model.max_output),
             "ATM_VISION": str(launch.model.vision).lower(),
         }
 
         def filled(texts: dict[str, str]) -> dict[str, str]:
-            return {name: Template(text).safe_substitute(given) for name, text in texts.items()}
+            return {
+                name: PLACEHOLDER.sub(lambda found: given.get(found[1], found[0]), text)
+                for name, text in texts.items()
+            }
 
         program = f'agent() {{ {launch.program} "$@"; }}\n' if self.npm else ""
         return Command(program + self.command, given | filled(self.env), filled(self.files))

@@ -14,7 +14,7 @@ from harness.systems.agents.adapter import (
 )
 from harness.systems.agents.pi import provider
 from harness.systems.base import Answer
-from sandboxes.base import Command
+from sandboxes import Command
 
 # It will not start until its install script has run, though that only tidies up after an upgrade.
 PENDING_MARKS = ("openclaw/.openclaw-lifecycle-pending", "openclaw/dist/openclaw-install-guard")

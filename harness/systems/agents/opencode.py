@@ -2,9 +2,19 @@
 
 import json
 
-from harness.systems.agents.adapter import EVERY_PROTOCOL, UNFINISHED, Adapter, Json, Launch, Package, events
+from harness.errors import InputError
+from harness.systems.agents.adapter import (
+    EVERY_PROTOCOL,
+    MESSAGES_EFFORTS,
+    UNFINISHED,
+    Adapter,
+    Json,
+    Launch,
+    Package,
+    events,
+)
 from harness.systems.base import Answer
-from sandboxes.base import Command
+from sandboxes import Command
 
 FLAGS = "--format json --pure --title question"  # Without a title it pays the model for one.
 SDKS = {"chat": "@ai-sdk/openai-compatible", "responses": "@ai-sdk/openai", "messages": "@ai-sdk/anthropic"}
@@ -21,7 +31,7 @@ def command(launch: Launch) -> Command:
         "reasoning": launch.reasoning,
         "attachment": launch.model.vision,
         "modalities": {"input": launch.modalities, "output": ["text"]},
-        "limit": {"context": launch.model.context_window, "output": launch.max_output},
+        "limit": {"context": launch.model.context_window, "output": launch.model.max_output},
         "options": _effort(launch),
     }
     connection = {
@@ -48,7 +58,7 @@ def command(launch: Launch) -> Command:
         f"chmod a-w ~/.config/opencode && {launch.program} run {FLAGS} < prompt.txt",
         env={
             **{f"OPENCODE_DISABLE_{feature}": "1" for feature in FEATURES_OFF},
-            "OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX": str(launch.max_output),
+            "OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX": str(launch.model.max_output),
             "OPENCODE_CONFIG_CONTENT": json.dumps(config),
         },
         files={"~/.config/opencode/.gitignore": ""},
@@ -59,6 +69,11 @@ def _effort(launch: Launch) -> Json:
     if not launch.effort:
         return {}
     if launch.protocol == "messages":
+        if launch.effort not in MESSAGES_EFFORTS:
+            raise InputError(
+                f"OpenCode cannot send the effort {launch.effort!r} to {launch.model.name}. "
+                f"Choose from {', '.join(MESSAGES_EFFORTS)}."
+            )
         return {"thinking": {"type": "adaptive"}, "effort": launch.effort}
     # The Responses SDK drops the effort for a model whose name it does not know.
     forced = {"forceReasoning": True} if launch.protocol == "responses" else {}

@@ -14,7 +14,7 @@ from harness.systems.agents.adapter import (
     parse_event,
 )
 from harness.systems.base import Answer
-from sandboxes.base import Command
+from sandboxes import Command
 
 FLAGS = (
     "--print --mode json --offline --no-session --no-extensions --no-mcp --no-skills "
@@ -31,7 +31,7 @@ def provider(launch: Launch, **model: object) -> Json:
         "reasoning": launch.reasoning,
         "input": launch.modalities,
         "contextWindow": launch.model.context_window,
-        "maxTokens": launch.max_output,
+        "maxTokens": launch.model.max_output,
     }
     return {
         "baseUrl": launch.base_url,

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from anyio import to_thread
 
 from harness.suites.base import Corpus, Question, View, ViewName
-from sandboxes.base import Result
+from sandboxes import Result
 
 LONGEST_REASON = 1000
 EXCEEDED = {
