@@ -83,9 +83,10 @@ class LongContext:
             )
         pieces = []
         for item in (*context, *rest):
-            tags = count_tokens(item_tag(Block(item.id, "")) + "\n\n") + 1
+            tags = count_tokens(item_tag(Block(item.id, "")))
             for number, text in enumerate(passages(item_text(item, self._view))):
-                pieces.append(Piece(item.id, text, count_tokens(text) + (0 if number else tags)))
+                tagged = count_tokens(item_tag(Block(item.id, text))) + 1  # As sent: some text is escaped.
+                pieces.append(Piece(item.id, text, max(tagged - tags, 1) if number else tagged))
         return pieces
 
 

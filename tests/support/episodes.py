@@ -1,6 +1,12 @@
 """Invented AMA-Bench episodes."""
 
 import json
+import re
+from dataclasses import replace
+
+from harness.gateway.models import describe_model
+from harness.suites.ama import load_ama
+from harness.systems.base import Setup
 
 TURNS = [
     ("look", "A workshop. The cabinet is locked. A brass key lies on the bench."),
@@ -38,3 +44,17 @@ def write_episodes(folder, *rows):
     path = folder / "episodes.jsonl"
     path.write_text(lines(*(rows or [episode()])), encoding="utf-8")
     return path
+
+
+def corpus_of(folder, **changes):
+    return load_ama(write_episodes(folder, episode(**changes))).corpus("7")
+
+
+def arm(name, /, sandbox=None, memory="sgm", **model):
+    info = replace(describe_model("offline/keyword"), **model)
+    return Setup(name, None, info, None, memory, "Be brief.", sandbox)
+
+
+def shown(messages):
+    """The items in a prompt, by id."""
+    return dict(re.findall(r'<item id="(.+?)">\n(.*?)\n</item>', messages[-1]["content"], re.DOTALL))
