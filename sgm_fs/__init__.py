@@ -1,11 +1,15 @@
 """Schema-Guided Memory: read an archive, clean its records, and write the views that agents search."""
 
-from sgm_fs.archive import Archive, Row
-from sgm_fs.convert import clean_record, description, stored_texts
-from sgm_fs.errors import ArchiveError, MissingMediaError
-from sgm_fs.indexed import INDEXED_GUIDE, write_indexed_view
-from sgm_fs.record import Record
-from sgm_fs.views import VIEW_FORMAT, write_descriptive_view, write_raw_view, write_sgm_view
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sgm_fs.archive import Archive, Row
+    from sgm_fs.convert import clean_record, description, stored_texts
+    from sgm_fs.errors import ArchiveError, MissingMediaError
+    from sgm_fs.indexed import INDEXED_GUIDE, write_indexed_view
+    from sgm_fs.record import Record
+    from sgm_fs.views import VIEW_FORMAT, write_descriptive_view, write_raw_view, write_sgm_view
 
 __all__ = [
     "INDEXED_GUIDE",
@@ -23,3 +27,14 @@ __all__ = [
     "write_raw_view",
     "write_sgm_view",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """Import on first use: a query by the `sgm` command needs none of these, and is timed."""
+        if name in __all__:
+            for module in ("errors", "record", "archive", "convert", "views", "indexed"):
+                if found := getattr(import_module(f"sgm_fs.{module}"), name, None):
+                    globals()[name] = found
+                    return found
+        raise AttributeError(f"module 'sgm_fs' has no attribute '{name}'")

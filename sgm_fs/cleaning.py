@@ -24,10 +24,10 @@ PROBE_CHARS = 24
 PROBE_STRIDE = 64
 
 NAME_KEYS = ("entity", "name", "text", "value", "tag", "label")
-NAME_IN_FRAGMENT = re.compile(
-    r"""["'](?:entity|name|text)\\*["']\s*:\s*\\*(?:"([^"\\]+)\\*"|'([^'\\]+)\\*')"""
-)
-JSON_DEBRIS = re.compile(r"""[{}\[\]]|```|["']\s*:|\\"|\A(?:entity|type)\s*:""")
+JSON_KEY = re.compile(r"""["']\s*:""")
+NAME_AFTER_KEY = re.compile(r"""\b(?:entity|name|text)["']\s*:\s*(?:"([^"]+)|'([^']+))""")
+QUOTED = re.compile(r""""([^"]+)"|'([^']+)'(?!\w)""")
+JSON_DEBRIS = re.compile(r"""[{}\[\]]|```|\\"|["']\s*:""")
 PLACEHOLDERS = frozenset({"none", "null", "nan", "n/a", "unknown", "other", "json", "entity", "entities"})
 MAX_NAME_CHARS = 100
 MAX_NESTING = 8
@@ -106,7 +106,9 @@ def _names(value: object, depth: int) -> Iterator[str]:
         try:
             decoded = json.loads(FENCE.sub("", value.strip()))
         except (ValueError, RecursionError):
-            yield from (double or single for double, single in NAME_IN_FRAGMENT.findall(value))
+            fragment = value.replace("\\", "")
+            pattern = NAME_AFTER_KEY if JSON_KEY.search(fragment) else QUOTED
+            yield from (double or single for double, single in pattern.findall(fragment))
         else:
             yield from _names(decoded, depth - 1)
     else:

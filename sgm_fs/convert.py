@@ -13,7 +13,17 @@ SCHEMA_FIELDS = frozenset(
     [*TEXT_FIELDS, "id", "image_path", "video_path", "modality", "timestamp", "entities", "tags"]
 ) | {"location", "location_name", "city"}
 # About the captioning run, not the memory. Its dates would mislead a search.
-BOOKKEEPING = frozenset({"file_size", "file_modified", "processed_at", "model_used", "safety_content"})
+BOOKKEEPING = frozenset(
+    {
+        "file_size",
+        "file_modified",
+        "processed_at",
+        "processing_version",
+        "model_used",
+        "num_frames_analyzed",
+        "safety_content",
+    }
+)
 WORD = re.compile(r"[^\W\d_]{2}")
 
 

@@ -1,18 +1,12 @@
-"""`sgm` on the host, where it also takes an archive, and builds that archive's view on first use."""
+"""`sgm` on the host, where it takes an archive as well as a view."""
 
-import hashlib
 import os
-import shutil
 import sys
 from pathlib import Path
 
-from sgm_fs.archive import Archive
 from sgm_fs.command import cli
 from sgm_fs.command.store import UsageError, is_view
-from sgm_fs.convert import clean_record
 from sgm_fs.errors import ArchiveError
-from sgm_fs.indexed import write_indexed_view
-from sgm_fs.views import VIEW_FORMAT
 
 
 def main() -> int:
@@ -25,39 +19,17 @@ def main() -> int:
 def _locate(named: str | None) -> str:
     named = named or os.environ.get("SGM_MEMORY")
     here = Path.cwd()
-    for folder in [Path(named)] if named else [here, here / "memory", *here.parents]:
-        if is_view(str(folder)):
-            return str(folder)
-        if (archive := Archive(folder)).files:
-            return str(_view_of(archive))
-    raise UsageError(f"{named or here} is neither an sgm-fs view nor an archive. Name one with --memory DIR.")
-
-
-def _view_of(archive: Archive) -> Path:
-    """Keyed by the files' sizes and times: hashing their content would take longer than a query."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "atm-harness")
-    home = Path(os.environ.get("ATM_HARNESS_CACHE") or cache, "sgm", _key(archive.root))
-    view = home / _key(VIEW_FORMAT, archive.stamps)
-    if view.is_dir():
+    folders = [Path(named)] if named else [here, here / "memory", *here.parents]
+    if view := next(filter(is_view, map(str, folders)), None):
         return view
-    from tempfile import TemporaryDirectory
 
-    print(f"sgm: indexing {archive.root}, once", file=sys.stderr)
-    home.mkdir(0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=home, prefix=".partial-") as scratch:
-        try:
-            write_indexed_view(map(clean_record, archive.rows()), Path(scratch, "view"))
-            Path(scratch, "view").rename(view)
-        except ArchiveError as error:
-            raise UsageError(str(error)) from error
-        except OSError:
-            if not view.is_dir():  # Otherwise another sgm finished first.
-                raise
-    for outdated in home.glob("[!.]*"):
-        if outdated != view:
-            shutil.rmtree(outdated, ignore_errors=True)
-    return view
+    from sgm_fs.archive import Archive
+    from sgm_fs.host_cache import cached_view
 
-
-def _key(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+    for archive in map(Archive, folders):
+        if archive.files:
+            try:
+                return str(cached_view(archive))
+            except ArchiveError as error:
+                raise UsageError(str(error)) from error
+    raise UsageError(f"{named or here} is neither an sgm-fs view nor an archive. Name one with --memory DIR.")

@@ -115,9 +115,9 @@ class _Builder:
         labels = (record.id, record.modality, place, _headline(record))
         item_id, modality, place, headline = (text.encode(errors="replace").decode() for text in labels)
         self._database.execute(
-            "INSERT INTO items (rowid, id, file, time, modality, place, headline, body_start) "
+            "INSERT INTO items (rowid, id, file, time, modality, place, headline, spans) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (number, item_id, file, record.time, modality, place, headline, len(header)),
+            (number, item_id, file, record.time, modality, place, headline, _spans(record, len(header))),
         )
         self._database.execute(
             "INSERT INTO words (rowid, fields, texts) VALUES (?, ?, ?)",
@@ -172,6 +172,16 @@ class _Builder:
             if times
             else summary.rstrip(": ") + "."
         )
+
+
+def _spans(record: Record, position: int) -> str:
+    spans = []
+    for label, text in record.texts.items():
+        if text:
+            start = position + len(f"{label}: ")
+            spans.append(f"{start}:{start + len(text)}")
+            position = start + len(text) + 1
+    return " ".join(spans)
 
 
 def _headline(record: Record) -> str:

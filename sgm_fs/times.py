@@ -6,12 +6,15 @@ from datetime import UTC, datetime, timedelta
 DATE_PREFIX = re.compile(r"\A(\d{4})[:/.](\d\d)[:/.](\d\d)")
 TIME_IN_NAME = re.compile(r"(?<!\d)(\d{8})[_-](\d{6})")
 DATE_IN_EMAIL_ID = re.compile(r"email(\d{8})")
+UNSET_CLOCKS = ("1904-01-01T00:00:00", "1970-01-01T00:00:00")  # Zero, to QuickTime and to Unix.
 WIDEST_ZONE = timedelta(hours=15)  # Fourteen, and the length of a recording.
 
 
 def local_time(timestamp: object, item_id: str) -> tuple[str | None, str]:
     """The time as YYYY-MM-DDTHH:MM:SS, and a note if that is not simply the stored one."""
     stored = _parse(timestamp)
+    if stored and _format(stored) in UNSET_CLOCKS:
+        stored = None
     if stored and stored.utcoffset() != timedelta(0):
         return _format(stored), ""
     # Videos are stamped in UTC, but named by the local clock.

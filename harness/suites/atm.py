@@ -65,7 +65,7 @@ def _benchmark(root: Path, questions: Path | None) -> str:
 
 
 def _split_files(root: Path) -> dict[str, Path]:
-    found = {}
+    found: dict[str, Path] = {}
     for folder in (root, root / "atm-bench"):
         found |= {split: folder / name for split, name in SPLIT_FILES.items() if (folder / name).is_file()}
         pools = (re.fullmatch(r"atm-bench-hard-niah(\d+)", file.stem) for file in folder.glob("niah/*.json"))

@@ -7,19 +7,21 @@ import re
 
 DESCRIPTION = "Search an archive of memories. Output is short, and says when it was cut."
 MOMENT = re.compile(r"(\d{4})(?:[-/]?(\d\d?)(?:[-/]?(\d\d?)(?:[T _](\d\d?)(?::?(\d\d)(?::?(\d\d))?)?)?)?)?")
-OPTION = re.compile(r"--|--[a-z]+(?:-[a-z]+)*(?:=.*)?|-[hn]|-n\d+")
+OPTION = re.compile(r"--[a-z]+(?:-[a-z]+)*(?:=.*)?|-[hn]|-n\d+")
 MAX_NUMBER = 10**9
 GROUPINGS = ("year", "month", "day", "place", "entity", "tag", "modality")
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = _parser()
-    # A leading space makes argparse take "-5°C" for a word. Bytes that are not UTF-8 become "?".
-    argv = [word.encode(errors="replace").decode() for word in argv]
-    argv = [f" {word}" if word.startswith("-") and not OPTION.fullmatch(word) else word for word in argv]
+    argv = [word.encode(errors="replace").decode() for word in argv]  # Bytes that are not UTF-8 become "?".
+    end = argv.index("--") if "--" in argv else len(argv)
+    # A leading space makes argparse take "-5°C" for a word.
+    options = [f" {word}" if word[:1] == "-" and not OPTION.fullmatch(word) else word for word in argv[:end]]
+    argv = options + [f" {word}" for word in argv[end + 1 :]]
     arguments, rest = parser.parse_known_args(argv or ["--help"])
     if rest and (not hasattr(arguments, "words") or any(word.startswith("-") for word in rest)):
-        parser.error(f"unrecognized arguments: {' '.join(rest)}. See sgm {arguments.command} --help")
+        parser.error(f"{' '.join(rest)} is unknown to {arguments.command}. Words like options go after --.")
     if rest:
         arguments.words += rest  # Words that came after an option.
     return arguments

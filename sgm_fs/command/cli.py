@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 import sqlite3
 import sys
 from argparse import Namespace
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from .arguments import MAX_NUMBER, parse
 from .schema import listing_line
 from .snippets import snippet
-from .store import Selection, Store, UsageError
+from .store import PERIOD_CHARS, Selection, Store, UsageError
 from .words import fold, query_terms
 
 MODALITY_SYNONYMS = {"photo": "image", "picture": "image", "mail": "email"}
@@ -26,8 +28,7 @@ def main(argv: list[str], locate: Callable[[str | None], str]) -> int:
         store = Store(locate(arguments.memory))
         try:
             for line in COMMANDS[arguments.command](store, arguments):
-                # Bytes, since a sandbox's locale may be plain ASCII.
-                sys.stdout.buffer.write(line.encode(errors="replace") + b"\n")
+                _print(line)
         finally:
             store.close()
             sys.stdout.buffer.flush()
@@ -94,16 +95,17 @@ def timeline(store: Store, arguments: Namespace) -> Iterator[str]:
         yield from (_line(store, item, selection.terms) for item in items)
         yield from _notice(len(items), total, arguments.offset)
         return
+    rows = store.days_and_places(selection)
     for period in ("day", "month", "year"):
-        if len(counts := store.count_by(selection, period)) <= arguments.limit:
+        if len({row[0][: PERIOD_CHARS[period]] for row in rows}) <= arguments.limit:
             break
-    places: dict[str, list[str]] = {}
-    for when, place in store.places_by(selection, period):
-        places.setdefault(when, []).append(place)
-    for when, count in counts:
-        named = places.get(when, [])
+    places: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for day, place, number in rows:
+        places[day[: PERIOD_CHARS[period]] or "undated"][place] += number
+    for when, counts in places.items():
+        named = [place for place, _ in counts.most_common() if place]
         more = ", …" if len(named) > PLACES_PER_PERIOD else ""
-        yield f"{when} {count} {', '.join(named[:PLACES_PER_PERIOD])}{more}".rstrip()
+        yield f"{when} ({sum(counts.values())}) {', '.join(named[:PLACES_PER_PERIOD])}{more}".rstrip()
     yield f"[cut: {total} items, counted by {period}; narrow with --date, or raise --limit, to list them]"
 
 
@@ -118,6 +120,13 @@ def count(store: Store, arguments: Namespace) -> Iterator[str]:
 
 
 COMMANDS = {command.__name__: command for command in (search, show, around, timeline, count)}
+
+
+def _print(line: str) -> None:
+    if sys.stdout.isatty():  # An email must not drive the terminal.
+        line = re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", line)
+    # Bytes, since a sandbox's locale may be plain ASCII.
+    sys.stdout.buffer.write(line.encode(errors="replace") + b"\n")
 
 
 def _selection(store: Store, arguments: Namespace) -> Selection:
@@ -150,7 +159,7 @@ def _modality(store: Store, name: str) -> str:
 
 
 def _line(store: Store, item: sqlite3.Row, terms: list[str] | None = None) -> str:
-    text = snippet(store.text(item)[item["body_start"] :], terms) if terms else ""
+    text = snippet(store.texts(item), terms) if terms else ""
     return listing_line(item["id"], item["time"], item["modality"], item["place"], text or item["headline"])
 
 

@@ -3,11 +3,12 @@
 FORMAT = 1
 DATABASE = ".sgm/index.db"
 
-# An item's rowid is its position in the corpus. `words` keeps no text: snippets come from the item's file.
+# An item's rowid is its position in the corpus. `words` keeps no text: snippets come from the item's
+# file, where `spans` says that its texts are, as "start:end start:end" in characters.
 SCHEMA = f"""
 PRAGMA user_version = {FORMAT};
 CREATE TABLE items (
-    id TEXT, file TEXT, time TEXT, modality TEXT, place TEXT, headline TEXT, body_start INTEGER
+    id TEXT, file TEXT, time TEXT, modality TEXT, place TEXT, headline TEXT, spans TEXT
 );
 CREATE TABLE names (kind TEXT, name TEXT, key TEXT);
 CREATE TABLE filed (name INTEGER, item INTEGER, PRIMARY KEY (name, item)) WITHOUT ROWID;

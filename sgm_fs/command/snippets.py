@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from .words import fold, is_unspaced
 
 SNIPPET_CHARS = 160
 LEAD_CHARS = 40
 MAX_MATCHES_PER_TERM = 50
-TEXT_LABEL = re.compile(r"\n(?:short_caption|short_summary|caption|detail|ocr_text|action|observation): ")
 
 
 class _Folding(dict):  # type: ignore[type-arg]
@@ -20,21 +20,22 @@ class _Folding(dict):  # type: ignore[type-arg]
         return folded
 
 
-def snippet(body: str, terms: list[str]) -> str:
+def snippet(texts: list[str], terms: list[str]) -> str:
     """Empty if no term is in the texts, as when only a tag matched."""
-    folded = body.lower() if body.isascii() else body.translate(_Folding())
-    matches = sorted((position, term) for term in terms for position in _positions(folded, term))
-    if not matches:
+    windows = [(*window, text) for text in texts for window in _windows(text, terms)]
+    if not windows:
         return ""
-    counts = {term: sum(term == other for _, other in matches) for term in terms}
+    _, position, text = max(windows, key=lambda window: window[0])
+    return _excerpt(text, position)
 
-    def worth(first: int) -> float:
-        end = matches[first][0] + SNIPPET_CHARS - LEAD_CHARS
-        near = {term for position, term in matches[first : first + 30] if position < end}
-        return sum(1 + 0.1 / counts[term] for term in near)
 
-    position = matches[max(range(len(matches)), key=worth)][0]
-    return _excerpt(body, position)
+def _windows(text: str, terms: list[str]) -> Iterator[tuple[int, int]]:
+    """For each match, how many different terms a snippet from there would show, and its position."""
+    folded = text.lower() if text.isascii() else text.translate(_Folding())
+    matches = sorted((position, term) for term in terms for position in _positions(folded, term))
+    for first, (start, _) in enumerate(matches):
+        end = start + SNIPPET_CHARS - LEAD_CHARS
+        yield len({term for position, term in matches[first : first + 30] if position < end}), start
 
 
 def _positions(folded: str, term: str) -> list[int]:
@@ -55,15 +56,12 @@ def _positions(folded: str, term: str) -> list[int]:
     return positions
 
 
-def _excerpt(body: str, position: int) -> str:
-    """Whole words around the position, from one text only."""
-    labels = list(TEXT_LABEL.finditer("\n" + body))
-    floor = max((label.end() - 1 for label in labels if label.start() <= position), default=0)
-    ceiling = min((label.start() for label in labels if label.start() > position), default=len(body))
-    start = max(floor, min(position - LEAD_CHARS, ceiling - SNIPPET_CHARS))
-    end = min(ceiling, start + SNIPPET_CHARS)
-    if start > floor and (gap := re.search(r"\s", body[start - 1 : position])):
+def _excerpt(text: str, position: int) -> str:
+    """Whole words around the position."""
+    start = max(0, min(position - LEAD_CHARS, len(text) - SNIPPET_CHARS))
+    end = start + SNIPPET_CHARS
+    if start and (gap := re.search(r"\s", text[start - 1 : position])):
         start += gap.start()
-    if end < ceiling and (tail := re.search(r"\s\S{0,30}\Z", body[position : end + 1])):
+    if end < len(text) and (tail := re.search(r"\s\S{0,30}\Z", text[position : end + 1])):
         end = position + tail.start()
-    return ("… " if start > floor else "") + body[start:end].strip() + (" …" if end < ceiling else "")
+    return ("… " if start else "") + text[start:end].strip() + (" …" if end < len(text) else "")

@@ -88,6 +88,11 @@ class Store:
         with open(os.path.join(self._view, "items", item["file"]), encoding="utf-8", newline="") as file:
             return file.read()
 
+    def texts(self, item: sqlite3.Row) -> list[str]:
+        """Its free text alone, without the labels."""
+        whole, spans = self.text(item), (span.split(":") for span in item["spans"].split())
+        return [whole[int(start) : int(end)] for start, end in spans]
+
     def modalities(self) -> list[str]:
         return [row[0] for row in self._rows("SELECT name FROM names WHERE kind = 'modality'")]
 
@@ -123,10 +128,10 @@ class Store:
             GROUP BY names.rowid ORDER BY 2 DESC, 1"""
         return self._rows(query, kind, *selection.values)
 
-    def places_by(self, selection: Selection, period: str) -> list[sqlite3.Row]:
-        """(period, place), the commonest place first."""
-        query = f"SELECT substr(time, 1, {PERIOD_CHARS[period]}), place {selection.sql} AND place != ''"
-        return self._rows(f"{query} GROUP BY 1, 2 ORDER BY count(*) DESC, 2", *selection.values)
+    def days_and_places(self, selection: Selection) -> list[sqlite3.Row]:
+        """(day, place, count), in order."""
+        query = f"SELECT coalesce(substr(time, 1, 10), ''), place, count(*) {selection.sql}"
+        return self._rows(f"{query} GROUP BY 1, 2 ORDER BY 1, 2", *selection.values)
 
     def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
         return self._database.execute(query, values).fetchall()
