@@ -34,15 +34,14 @@ def pull(benchmark: str, out: Path | None, media: bool) -> None:
 @data.command()
 @click.option("--out", type=FOLDER, required=True, help="The folder to write.")
 @seed_option
-@click.option("--items", type=click.IntRange(min=1), help="Its size; the real archive has 11000.")
+@click.option("--items", type=int, help="How many photos, videos and emails. The real archive has 11000.")
 def demo(out: Path, seed: int, items: int | None) -> None:
     """Generate a fictional archive, with questions, in ATM-Bench's layout."""
+    from harness.console import progress
     from harness.demo import write_demo
 
-    if items is None:
-        write_demo(out, seed)
-    else:
-        write_demo(out, seed, items)
+    with progress("Writing the archive") as advance:
+        write_demo(out, seed, items, progress=advance)
     _say_ready(out)
 
 
@@ -51,7 +50,13 @@ def demo(out: Path, seed: int, items: int | None) -> None:
     "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The file to write."
 )
 @seed_option
-@click.option("--episodes-per-bin", type=click.IntRange(min=1), default=20, show_default=True)
+@click.option(
+    "--episodes-per-bin",
+    type=click.IntRange(min=1),
+    default=20,
+    show_default=True,
+    help="Episodes of each of the five lengths.",
+)
 def synth(out: Path, seed: int, episodes_per_bin: int) -> None:
     """Play TextWorld and BabyAI games into episodes of 8K to 128K tokens, in AMA-Bench's format."""
     from harness.suites.synth import write_synthetic

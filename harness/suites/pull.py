@@ -1,0 +1,187 @@
+"""Download a benchmark from Hugging Face. A file takes its place only after its checksum has matched."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from harness.console import progress, say
+from harness.errors import HarnessError, InputError
+
+RECEIPT = ".atm-harness-pull.json"
+RECEIPT_FORMAT = 1
+STAGING = ".partial"
+PARALLEL_DOWNLOADS = 8
+
+
+@dataclass(frozen=True)
+class Dataset:
+    repository: str
+    revision: str
+    required: tuple[str, ...]
+    optional: str  # A pattern of paths, as is `media`.
+    media: str
+    credit: str
+
+
+DATASETS = {
+    "atm": Dataset(
+        repository="Jingbiao/ATM-Bench",
+        revision="78e826dc07e97466b2f54443831ef9a83ab8b27c",
+        required=("data/atm-bench/atm-bench-hard.json", "data/raw_memory/email/emails.json"),
+        optional=r"README\.md|data/(atm-bench|atm-bench/niah|processed_memory)/[^/]+\.json",
+        media=r"data/raw_memory/(image|video)/[^/]+\.\w+",
+        credit="ATM-Bench (Mei et al.) is licensed CC BY-NC 4.0: not for commercial use.",
+    ),
+    "ama": Dataset(
+        repository="AMA-bench/AMA-bench",
+        revision="main",
+        required=("test/open_end_qa_set.jsonl",),
+        optional=r"README\.md",
+        media="",
+        credit="AMA-Bench is by Zhao et al.; its README.md gives the terms of use.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    path: str
+    size: int
+    checksum: str
+    is_large: bool  # Git LFS names a file by its SHA-256; Git itself hashes a header and the content.
+
+    def matches(self, local: Path) -> bool:
+        if not local.is_file() or local.stat().st_size != self.size:
+            return False
+        header = b"" if self.is_large else b"blob %d\0" % self.size
+        algorithm = "sha1" if len(self.checksum) == 40 else "sha256"
+        with local.open("rb") as file:
+            return (
+                hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest() == self.checksum
+            )
+
+
+def pull_dataset(name: str, out: Path, *, media: bool = False) -> None:
+    """Fetch whatever `out` lacks or holds damaged, so that a second call resumes the first."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # Read when huggingface_hub is imported.
+    dataset = DATASETS[name]
+    commit, files = _list_files(dataset, media)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        with FileLock(out / f"{RECEIPT}.lock"):
+            wanted = [file for file in files if not file.matches(out / file.path)]
+            _claim(out, dataset, commit, wanted)
+            megabytes = sum(file.size for file in wanted) / 1e6
+            say(f"Fetching {len(wanted)} of {len(files)} files ({megabytes:.0f} MB), revision {commit[:12]}.")
+            _download_all(dataset, commit, wanted, out)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {out}: {error}. Free some space, or choose another --out."
+        ) from error
+    say(f"Every checksum matches. {dataset.credit}")
+    if dataset.media and not media:
+        say("Photos and videos were not fetched. --memory raw needs them: add --media.")
+
+
+def _list_files(dataset: Dataset, media: bool) -> tuple[str, list[RemoteFile]]:
+    from huggingface_hub import HfApi
+    from huggingface_hub.hf_api import RepoFile
+
+    hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
+    pattern = "|".join([*map(re.escape, dataset.required), dataset.optional, dataset.media if media else ""])
+    with _hub_errors(f"list {dataset.repository}"):
+        # One commit throughout, even if the branch moves meanwhile.
+        commit = (
+            hub.dataset_info(dataset.repository, revision=dataset.revision, timeout=30).sha
+            or dataset.revision
+        )
+        tree = hub.list_repo_tree(dataset.repository, repo_type="dataset", revision=commit, recursive=True)
+        files = [
+            RemoteFile(
+                entry.path, entry.size, entry.lfs.sha256 if entry.lfs else entry.blob_id, bool(entry.lfs)
+            )
+            for entry in tree
+            if isinstance(entry, RepoFile) and re.fullmatch(pattern, entry.path)
+        ]
+    if absent := set(dataset.required) - {file.path for file in files}:
+        raise HarnessError(
+            f"{dataset.repository} at {commit} has no {min(absent)}. Check HF_ENDPOINT, if it is set."
+        )
+    return commit, files
+
+
+def _claim(out: Path, dataset: Dataset, commit: str, wanted: list[RemoteFile]) -> None:
+    """Only a folder that an earlier pull of this data set filled may have its files replaced."""
+    try:
+        ours = json.loads((out / RECEIPT).read_bytes())["repository"] == dataset.repository
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        ours = False
+    if not ours and (clash := next((file for file in wanted if (out / file.path).exists()), None)):
+        raise InputError(f"{out / clash.path} exists and is not the benchmark's file. Choose another --out.")
+    receipt = {"format": RECEIPT_FORMAT, "repository": dataset.repository, "revision": commit}
+    (out / RECEIPT).write_text(json.dumps(receipt, indent=2) + "\n", encoding="utf-8")
+
+
+def _download_all(dataset: Dataset, commit: str, files: list[RemoteFile], out: Path) -> None:
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    disable_progress_bars()
+    pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS)
+    try:
+        with progress("Downloading") as advance:
+            downloads = [pool.submit(_download, dataset, commit, file, out) for file in files]
+            for done, download in enumerate(as_completed(downloads), 1):
+                download.result()
+                advance(done, len(files))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        shutil.rmtree(out / STAGING, ignore_errors=True)
+
+
+def _download(dataset: Dataset, commit: str, file: RemoteFile, out: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    with _hub_errors(f"download {file.path}"):
+        staged = hf_hub_download(
+            dataset.repository,
+            file.path,
+            repo_type="dataset",
+            revision=commit,
+            local_dir=out / STAGING,
+            force_download=True,  # What a killed pull left there is unchecked.
+            endpoint=os.environ.get("HF_ENDPOINT"),
+        )
+    if not file.matches(Path(staged)):
+        raise HarnessError(
+            f"{file.path} failed its checksum and was discarded. Run the same command to retry."
+        )
+    (out / file.path).parent.mkdir(parents=True, exist_ok=True)
+    Path(staged).replace(out / file.path)
+
+
+@contextmanager
+def _hub_errors(action: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The hub's releases use three HTTP libraries, whose faults share no base.
+        fault = error if hasattr(error, "response") else error.__cause__ or error
+        status = getattr(getattr(fault, "response", None), "status_code", None)
+        if status in (401, 403):
+            raise InputError(
+                f"Could not {action}: access was refused (HTTP {status}). "
+                "Set HF_TOKEN to a valid token that may read it, and check HF_ENDPOINT."
+            ) from error
+        cause = f"HTTP {status}" if status else str(fault).partition("\n")[0]
+        raise HarnessError(
+            f"Could not {action}: {cause or type(fault).__name__}. Check the network and HF_ENDPOINT, "
+            "then run the same command: finished files are kept."
+        ) from error

@@ -1,0 +1,69 @@
+"""A stand-in for Hugging Face's data set API, on loopback."""
+
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+HEAD_COMMIT = "c" * 40
+
+
+class Hub(ThreadingHTTPServer):
+    def __init__(self, files):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.files = files
+        self.faults = {}  # By path: bytes to serve in its place, or an HTTP status.
+        self.requests = []  # (method, path, user agent)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def downloads(self):
+        """The files fetched since the last call."""
+        requests, self.requests = self.requests, []
+        return {
+            path.split("/", 6)[6] for method, path, _ in requests if method == "GET" and "/resolve/" in path
+        }
+
+
+def _entry(path, content):
+    blob = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+    entry = {"type": "file", "path": path, "size": len(content), "oid": blob}
+    if not path.endswith(".json"):
+        large = {"oid": hashlib.sha256(content).hexdigest(), "size": len(content), "pointerSize": 130}
+        entry |= {"oid": "0" * 40, "lfs": large}
+    return entry
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        hub, path = self.server, unquote(urlsplit(self.path).path)
+        hub.requests.append((self.command, path, self.headers["User-Agent"]))
+        parts = path.split("/", 6)
+        if len(parts) < 7:
+            return self._reply(404)
+        if "api" in hub.faults:
+            return self._reply(hub.faults["api"])
+        if parts[5] == "revision":
+            commit = HEAD_COMMIT if parts[6] == "main" else parts[6]
+            return self._reply(200, json.dumps({"id": "/".join(parts[3:5]), "sha": commit}).encode())
+        if parts[5] == "tree":
+            return self._reply(200, json.dumps([_entry(*file) for file in hub.files.items()]).encode())
+        content = hub.faults.get(parts[6], hub.files[parts[6]])
+        if isinstance(content, int):
+            return self._reply(content)
+        etag = _entry(parts[6], hub.files[parts[6]])["oid"]
+        return self._reply(200, content, {"ETag": f'"{etag}"', "X-Repo-Commit": parts[5]})
+
+    do_HEAD = do_GET
+
+    def _reply(self, status, body=b"", headers=None):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from harness.cli.data import data
+from harness.errors import HarnessError, InputError
+from harness.suites import load_suite
+from harness.suites.pull import DATASETS
+from tests.support.archives import IMAGE_FILE, MEDIA, files_under, write_archive
+from tests.support.hub import HEAD_COMMIT, Hub
+
+MEDIA_FILES = {f"data/raw_memory/{name}" for name in MEDIA}
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    source = write_archive(tmp_path / "source")
+    server = Hub({name: (source / name).read_bytes() for name in files_under(source)})
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def run(*arguments):
+    data.main([str(argument) for argument in arguments], standalone_mode=False)
+
+
+def test_pull_fetches_the_pinned_revision_and_media_only_when_asked(hub, out):
+    records = set(hub.files) - MEDIA_FILES
+    hub.files["data/raw_memory/geocoding_cache/a.json"] = b"{}"
+    run("pull", "atm", "--out", out)
+    assert all(DATASETS["atm"].revision in path and "agent/" not in agent for _, path, agent in hub.requests)
+    assert hub.downloads() == records
+    assert len(load_suite(out).tasks) == 1
+
+    run("pull", "atm", "--out", out, "--media")
+    assert hub.downloads() == MEDIA_FILES
+    assert all((out / name).read_bytes() == hub.files[name] for name in records | MEDIA_FILES)
+    run("pull", "atm", "--out", out, "--media")
+    assert hub.downloads() == set()
+
+
+def test_a_failed_pull_resumes_without_fetching_again_what_it_has(hub, out):
+    hub.faults[IMAGE_FILE] = 404
+    with pytest.raises(HarnessError, match=r"image_batch_results\.json: HTTP 404"):
+        run("pull", "atm", "--out", out, "--media")
+    kept = files_under(out) & set(hub.files)
+    hub.faults.clear()
+    hub.downloads()
+    run("pull", "atm", "--out", out, "--media")
+    assert kept
+    assert hub.downloads() == set(hub.files) - kept
+
+
+@pytest.mark.parametrize("name", [IMAGE_FILE, min(MEDIA_FILES)])
+def test_damage_is_caught_in_transit_and_repaired_on_disk(hub, out, name):
+    damaged = hub.faults[name] = hub.files[name][:-1] + b"!"
+    with pytest.raises(HarnessError, match="failed its checksum"):
+        run("pull", "atm", "--out", out, "--media")
+    assert not (out / name).exists()
+
+    hub.faults.clear()
+    run("pull", "atm", "--out", out, "--media")
+    (out / name).write_bytes(damaged)
+    run("pull", "atm", "--out", out, "--media")
+    assert (out / name).read_bytes() == hub.files[name]
+
+
+def test_another_archive_is_never_overwritten(hub, out):
+    write_archive(out, images=[{"image_path": "mine.jpg"}])
+    with pytest.raises(InputError, match="another --out"):
+        run("pull", "atm", "--out", out)
+    assert b"mine.jpg" in (out / IMAGE_FILE).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "remedy"), [(401, InputError, "HF_TOKEN"), (404, HarnessError, "HF_ENDPOINT")]
+)
+def test_a_refusal_names_the_remedy(hub, out, status, error, remedy):
+    hub.faults["api"] = status
+    with pytest.raises(error, match=remedy):
+        run("pull", "atm", "--out", out)
+    assert not out.exists()
+
+
+def test_pull_ama_records_the_commit_that_it_got(hub, out):
+    with pytest.raises(HarnessError, match="has no test/open_end_qa_set"):
+        run("pull", "ama", "--out", out)
+    hub.files["test/open_end_qa_set.jsonl"] = b"{}\n"
+    run("pull", "ama", "--out", out)
+    assert hub.downloads() == {"test/open_end_qa_set.jsonl"}
+    assert json.loads((out / ".atm-harness-pull.json").read_text())["revision"] == HEAD_COMMIT
+
+
+def test_demo_writes_an_archive_of_the_size_asked(out):
+    run("demo", "--out", out, "--seed", 3, "--items", 120)
+    suite = load_suite(out)
+    assert (suite.benchmark, len(suite.corpus("archive").items), suite.warnings) == ("ATM demo", 120, [])
