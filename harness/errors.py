@@ -1,5 +1,7 @@
 """Faults that the command line reports as a short message. Each message names the cause and the fix."""
 
+import errno
+
 
 class HarnessError(Exception):
     """Something failed that was not the input's fault."""
@@ -18,3 +20,18 @@ class MissingExtraError(InputError):
         super().__init__(
             f"{feature} needs the '{extra}' extra. In the atm-harness checkout, run: pip install '.[{extra}]'"
         )
+
+
+def sole_error(error: BaseException) -> BaseException:
+    """The first fault inside a task group's bundle."""
+    return sole_error(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def is_disk_full(error: BaseException) -> bool:
+    cause = sole_error(error)
+    return isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def describe(error: BaseException) -> str:
+    cause = sole_error(error)
+    return str(cause) if isinstance(cause, HarnessError) else f"{type(cause).__name__}: {cause}"

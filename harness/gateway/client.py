@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import aiohttp
-import orjson
 
-if TYPE_CHECKING:
-    from harness.gateway.accounts import Account
-
-Json = dict[str, Any]
+from harness.gateway.accounts import Account, Fault
+from harness.wire.codec import decode, encode
+from harness.wire.messages import Json
 
 
 class ModelCallError(Exception):
@@ -23,7 +21,7 @@ class ModelClient:
     """One account's access to the gateway. Hand `url` (or `port`) and `token` to another program."""
 
     port: int
-    account: "Account"
+    account: Account
     http: aiohttp.ClientSession
 
     @property
@@ -50,16 +48,15 @@ class ModelClient:
         if schema:
             shape = {"name": "reply", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
-        reply = await self._post("chat/completions", body)
+        reply = await self.post("chat/completions", body)
         try:
             return dict(reply["choices"][0]["message"])
         except (LookupError, TypeError) as error:
-            self.account.fail("infra_error", "The provider's reply held no message.")
-            raise ModelCallError("The provider's reply held no message.") from error
+            raise self._failed("The provider's reply held no message.") from error
 
     async def embed(self, model: str, texts: Sequence[str]) -> list[list[float]]:
         """Vectors from a declared side model."""
-        reply = await self._post("embeddings", {"model": model, "input": texts, "encoding_format": "float"})
+        reply = await self.post("embeddings", {"model": model, "input": texts, "encoding_format": "float"})
         return [row["embedding"] for row in sorted(reply["data"], key=lambda row: row["index"])]
 
     @contextmanager
@@ -71,20 +68,19 @@ class ModelClient:
         finally:
             self.account.payer = None
 
-    async def _post(self, route: str, body: Json) -> Json:
+    async def post(self, path: str, body: Json) -> Json:
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        data = aiohttp.BytesPayload(encode(body))
         try:
-            async with self.http.post(f"{self.url}/v1/{route}", data=_encode(body), headers=headers) as response:
-                reply: Json = orjson.loads(await response.read())
-        except (aiohttp.ClientError, orjson.JSONDecodeError) as error:
-            self.account.fail("infra_error", f"The model call broke off: {error}")
-            raise ModelCallError(str(error)) from error
+            async with self.http.post(f"{self.url}/v1/{path}", data=data, headers=headers) as response:
+                reply = await response.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise self._failed(f"The model call broke off: {error}") from error
         if response.status != 200:
-            raise ModelCallError(f"HTTP {response.status}: {reply.get('error', reply)}")
-        return reply
+            raise self._failed(f"HTTP {response.status}: {reply.decode(errors='replace')[:400]}")
+        return dict(decode(reply))
 
-
-def _encode(body: Json) -> bytes:
-    import json
-
-    return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+    def _failed(self, reason: str) -> ModelCallError:
+        """The gateway's own account of a failure comes first."""
+        self.account.fault = self.account.fault or Fault("infra_error", reason, final=False)
+        return ModelCallError(self.account.fault.reason)

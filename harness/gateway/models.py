@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.errors import InputError
+from harness.gateway import catalogue
+
 WireName = Literal["messages", "responses", "chat"]
+
+OFFLINE_MODEL = "offline/keyword"
+PROTOCOLS: dict[str, tuple[WireName, ...]] = {
+    "offline": ("chat", "responses", "messages"),
+    "openai": ("responses", "chat"),
+    "anthropic": ("messages",),
+}
 
 
 @dataclass(frozen=True)
@@ -16,6 +26,29 @@ class ModelInfo:
     vision: bool
     reasoning: bool
 
+    @property
+    def provider(self) -> str:
+        return self.name.partition("/")[0]
+
 
 def describe_model(name: str) -> ModelInfo:
-    return ModelInfo(name, name.partition("/")[2], ("chat",), 128_000, 16_000, True, True)
+    """A model that no table lists is assumed to see and to reason: a refusal is loud, blindness is silent."""
+    provider, _, wire_name = name.partition("/")
+    if not provider or not wire_name:
+        raise InputError(f"The model {name!r} needs its provider: write provider/name, such as openai/gpt-5.5.")
+    if provider == "offline" and name != OFFLINE_MODEL:
+        raise InputError(f"There is no model {name!r}. The offline stand-in is {OFFLINE_MODEL}.")
+    known = {} if provider == "offline" else catalogue.relative(name)
+    protocols = PROTOCOLS.get(provider, ("chat",))
+    if provider == "openai" and catalogue.entry(name).get("mode") == "responses":
+        protocols = ("responses",)
+    window = int(known.get("max_input_tokens") or 128_000)
+    return ModelInfo(
+        name,
+        wire_name,
+        protocols,
+        context_window=window,
+        max_output=min(int(known.get("max_output_tokens") or 16_000), window // 2),
+        vision=bool(known.get("supports_vision", not catalogue.entry(name) if known else True)),
+        reasoning=bool(known.get("supports_reasoning", not catalogue.entry(name) if known else True)),
+    )

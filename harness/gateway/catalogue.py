@@ -1,0 +1,60 @@
+"""litellm, and the data that it ships. The data is read without importing it, which takes seconds."""
+
+import os
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from harness.wire.messages import Json
+
+
+def litellm_folder() -> Path:
+    spec = find_spec("litellm")
+    assert spec and spec.origin
+    return Path(spec.origin).parent
+
+
+@cache
+def load_litellm() -> Any:
+    """Import it with its downloads, its .env loading and its logging off."""
+    os.environ.update(
+        LITELLM_MODE="PRODUCTION",
+        LITELLM_LOCAL_MODEL_COST_MAP="True",
+        LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True",
+        LITELLM_LOG="CRITICAL",
+    )
+    import litellm
+
+    litellm.telemetry = False
+    litellm.suppress_debug_info = True
+    litellm.drop_params = True
+    litellm.modify_params = True
+    litellm.disable_hf_tokenizer_download = True
+    return litellm
+
+
+@cache
+def entry(model: str) -> Json:
+    """A provider/name's row of the model table, never another provider's row for the same name."""
+    provider, _, name = model.partition("/")
+    table = _table()
+    row: Json = table.get(model) or table.get(name) or {}
+    return row if model in table or row.get("litellm_provider") == provider else {}
+
+
+@cache
+def relative(model: str) -> Json:
+    """The row of the same model from any provider: good for its abilities, not for its price."""
+    name = model.rpartition("/")[2].lower()
+    rows = (row for key, row in _table().items() if key.rpartition("/")[2].lower() == name)
+    return entry(model) or next(rows, {})
+
+
+def _table() -> dict[str, Json]:
+    table: dict[str, Json] = orjson.loads(
+        (litellm_folder() / "model_prices_and_context_window_backup.json").read_bytes()
+    )
+    return table

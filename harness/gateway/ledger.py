@@ -1,0 +1,86 @@
+"""One row per request to a provider, written before it is sent and again when it ends."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Literal, Protocol
+
+from harness import journal
+from harness.gateway.prices import Price
+from harness.wire.reply import Usage
+
+Purpose = Literal["answer", "judge", "index", "preflight"]
+
+
+class Call(journal.Stored):
+    id: str
+    time: float
+    purpose: Purpose
+    arm: str
+    account: str  # The attempt, verdict or index that it was made for.
+    trial: str = ""  # question#repeat
+    model: str
+    wire: str
+    translated: bool = False
+    effort: str | None = None  # As sent to the provider.
+    # unsettled: it may have been billed, and no reply says how much. refused: it was not billed.
+    state: Literal["unsettled", "settled", "refused"] = "unsettled"
+    ended: bool = False
+    retried: bool = False  # The gateway dropped its reply and asked again.
+    http_status: int | None = None
+    served_model: str | None = None
+    service: str | None = None
+    region: str | None = None
+    usage: Usage
+    estimated: bool = True
+    cost_usd: float | None = None
+    seconds: float | None = None
+
+    def cost(self, prices: Mapping[str, Price]) -> float | None:
+        if price := prices.get(self.model):
+            return price.cost(self.usage, self.service, self.region)
+        return None if self.usage.total else 0.0
+
+
+class Books(Protocol):
+    """Where a gateway records calls: a ledger, or the way to a coordinator's."""
+
+    async def admit(self, call: Call) -> bool:
+        """Record a call that is about to be sent, unless the budget is spent."""
+
+    async def record(self, call: Call) -> None:
+        """Record how it ended."""
+
+
+class Ledger:
+    """The file, and the budget. Calls in flight do not count until they end."""
+
+    def __init__(self, path: Path, prices: Mapping[str, Price], max_cost: float | None = None) -> None:
+        self.path, self.max_cost = path, max_cost
+        journal.mend(path, Call)
+        self.spent = sum(call.cost(prices) or 0 for call in read_calls(path))
+
+    @property
+    def exhausted(self) -> bool:
+        return self.max_cost is not None and round(self.spent, 12) >= self.max_cost
+
+    async def admit(self, call: Call) -> bool:
+        if self.exhausted:
+            return False
+        journal.append(self.path, call)
+        return True
+
+    async def record(self, call: Call) -> None:
+        self.spent += call.cost_usd or 0
+        journal.append(self.path, call)
+
+
+def read_calls(path: Path) -> Iterator[Call]:
+    """The last word on each call. Those that a crash cut off come last."""
+    in_flight: dict[str, Call] = {}
+    for call in journal.read_rows(path, Call):
+        if call.ended:
+            in_flight.pop(call.id, None)
+            yield call
+        else:
+            in_flight[call.id] = call
+    yield from in_flight.values()

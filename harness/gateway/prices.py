@@ -1,0 +1,115 @@
+"""What a call costs. Rates are USD per million tokens."""
+
+import re
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from harness.errors import InputError
+from harness.gateway import catalogue
+from harness.gateway.models import OFFLINE_MODEL
+from harness.userfiles import read_json
+from harness.wire.messages import Json
+from harness.wire.reply import Usage
+
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+BUCKETS = {
+    "input_cost_per_token": "input",
+    "output_cost_per_token": "output",
+    "cache_read_input_token_cost": "cache_read",
+    "cache_creation_input_token_cost": "cache_write",
+    "cache_creation_input_token_cost_above_1hr": "cache_write_1h",
+    "cache_creation_input_token_cost_above_12hr": "cache_write_1h",
+}
+TABLE_KEY = re.compile(rf"({'|'.join(BUCKETS)})(?:_above_(\d+)k_tokens)?(?:_(flex|priority|ultrafast))?")
+EXAMPLE = '{"openai/x": {"input": 1, "output": 4, "cache_read": 0.1}}'
+
+
+class Rates(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+    cache_write_1h: Rate | None = None
+
+    def charge(self, usage: Usage) -> float:
+        read = self.input if self.cache_read is None else self.cache_read
+        write = self.input if self.cache_write is None else self.cache_write
+        long_write = 2 * self.input if self.cache_write_1h is None else self.cache_write_1h
+        return (
+            usage.input * self.input
+            + usage.cache_read * read
+            + (usage.cache_write - usage.cache_write_1h) * write
+            + usage.cache_write_1h * long_write
+            + usage.output * self.output
+        ) / 1e6
+
+
+class Tier(Rates):
+    above: int = 0  # Applies to the whole of a request whose prompt is longer than this.
+    service: str | None = None
+
+
+class Price(Rates):
+    tiers: tuple[Tier, ...] = ()
+    multipliers: dict[str, Rate] = {}  # By the region or speed that the provider reports.
+    source: str = "--prices"
+
+    def cost(self, usage: Usage, service: str | None = None, region: str | None = None) -> float:
+        fitting = (tier for tier in self.tiers if usage.prompt > tier.above and tier.service in (None, service))
+        tier = max(fitting, key=lambda tier: (tier.service is not None, tier.above), default=None)
+        factor = self.multipliers.get(service or "", 1) * self.multipliers.get(region or "", 1)
+        return (tier or self).charge(usage) * factor
+
+
+def read_prices(path: Path | None) -> dict[str, Price]:
+    if path is None:
+        return {}
+    try:
+        return TypeAdapter(dict[str, Price]).validate_python(read_json(path))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = " > ".join(map(str, problem["loc"])) or "the top level"
+        raise InputError(f"{path}: {where}: {problem['msg']}. Write USD per million tokens: {EXAMPLE}") from None
+
+
+def find_prices(models: Iterable[str], given: Mapping[str, Price]) -> dict[str, Price]:
+    """The user's prices, then litellm's table. An unpriced model is left out."""
+    found = {model: given.get(model) or listed_price(model) for model in models}
+    return {model: price for model, price in found.items() if price}
+
+
+def listed_price(model: str) -> Price | None:
+    if model == OFFLINE_MODEL:
+        return Price(input=0, output=0, source="free stand-in")
+    row = catalogue.entry(model)
+    tables = _tables(row)
+    base = tables.pop((0, None), {})
+    if not base.keys() >= {"input", "output"}:
+        return None
+    from importlib.metadata import version
+
+    tiers = [
+        base | tables.get((above, None), {}) | rates | {"above": above, "service": service}
+        for (above, service), rates in tables.items()
+    ]
+    extras = {"tiers": tiers, "multipliers": row.get("provider_specific_entry") or {}}
+    return Price.model_validate(base | extras | {"source": f"litellm {version('litellm')}"})
+
+
+def _tables(row: Json) -> dict[tuple[int, str | None], Json]:
+    """Rates by prompt length and service tier."""
+    tables: dict[tuple[int, str | None], Json] = {}
+    for band in [row, *row.get("tiered_pricing", ())]:
+        for key, per_token in band.items():
+            if per_token is not None and (match := TABLE_KEY.fullmatch(key)):
+                above = int(match[2]) * 1000 if match[2] else int(band.get("range", [0])[0])
+                per_million = float(Decimal(str(per_token)) * 10**6)
+                tables.setdefault((above, match[3]), {})[BUCKETS[match[1]]] = per_million
+    return tables

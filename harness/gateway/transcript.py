@@ -1,0 +1,39 @@
+"""The conversation as it crossed the wire. Each message is kept once, although every request repeats them all."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from harness.wire.messages import Conversation, Message
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    message: Message
+    call: str | None = None  # The ledger id of the call that produced it.
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._kept: Counter[Hashable] = Counter()
+
+    def add(self, asked: Conversation, reply: Message, call: str | None) -> None:
+        sent: Counter[Hashable] = Counter()
+        for message in asked.messages:
+            key = _identity(message)
+            sent[key] += 1
+            if sent[key] > self._kept[key]:
+                self._keep(Step(message))
+        self._keep(Step(reply, call))
+
+    def _keep(self, step: Step) -> None:
+        self.steps.append(step)
+        self._kept[_identity(step.message)] += 1
+
+
+def _identity(message: Message) -> Hashable:
+    """Agents send a reply back with its ids rewritten, its arguments respaced and its reasoning dropped."""
+    if message.role == "assistant":
+        return tuple(call.name for call in message.calls) or message.text.strip()
+    return message

@@ -1,0 +1,97 @@
+"""Sending one request to a provider."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import aiohttp
+import anyio
+
+from harness.gateway.catalogue import load_litellm
+from harness.gateway.routes import Route
+from harness.wire import EMBEDDINGS, Wire
+from harness.wire.codec import encode
+from harness.wire.messages import Conversation, Json
+from harness.wire.render import render_stream
+
+# litellm takes its own settings (addresses, keys, callbacks) as keywords too, so only these may reach it.
+LITELLM_FIELDS = {
+    "messages": "messages system max_tokens tools tool_choice stream temperature top_p top_k stop_sequences"
+    " thinking output_config output_format",
+    "responses": "input instructions max_output_tokens tools tool_choice parallel_tool_calls stream temperature"
+    " top_p reasoning text prompt_cache_key",
+    "chat": "messages max_tokens max_completion_tokens tools tool_choice parallel_tool_calls stream stream_options"
+    " temperature top_p stop seed reasoning_effort response_format",
+    "embeddings": "input dimensions",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    route: Route
+    wire: Wire
+    body: Json
+    headers: Mapping[str, str]
+    conversation: Conversation
+    translated: bool = False
+
+    def litellm_arguments(self) -> Json:
+        names = LITELLM_FIELDS[self.wire.name].split()
+        return {name: self.body[name] for name in names if self.body.get(name) is not None}
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    chunks: AsyncIterator[bytes]
+
+    @property
+    def streamed(self) -> bool:
+        return "text/event-stream" in self.headers.get("Content-Type", "")
+
+
+@asynccontextmanager
+async def send(http: aiohttp.ClientSession, request: Request) -> AsyncIterator[Reply]:
+    route = request.route
+    if route.transport == "offline":
+        from harness.offline import serve
+
+        yield _local_reply(request, serve(request.wire.name, request.conversation))
+    elif route.transport == "litellm":
+        yield await _ask_litellm(request)
+    else:
+        headers = {"Content-Type": "application/json", **request.headers, **route.credentials}
+        async with http.post(
+            route.url(request.wire.path),
+            data=aiohttp.BytesPayload(encode(request.body)),
+            headers=headers,
+            proxy=route.proxy,
+            allow_redirects=False,  # A redirect would carry the key elsewhere.
+        ) as response:
+            yield Reply(response.status, response.headers, response.content.iter_any())
+
+
+async def _ask_litellm(request: Request) -> Reply:
+    """For a provider with a protocol or signature of its own, such as Bedrock."""
+    litellm, route = await anyio.to_thread.run_sync(load_litellm), request.route
+    arguments = {name: value for name, value in request.litellm_arguments().items() if "stream" not in name}
+    call = litellm.aembedding if request.wire is EMBEDDINGS else litellm.acompletion
+    try:
+        reply = await call(
+            model=route.model.name, api_base=route.base_url, api_key=route.key, max_retries=0, **arguments
+        )
+    except Exception as error:
+        return Reply(getattr(error, "status_code", 500), {}, _chunks([encode({"error": {"message": str(error)}})]))
+    return _local_reply(request, reply.model_dump(mode="json", exclude_none=True, warnings=False))
+
+
+def _local_reply(request: Request, body: Json) -> Reply:
+    if request.body.get("stream"):
+        return Reply(200, {"Content-Type": "text/event-stream"}, _chunks(render_stream(request.wire.name, body)))
+    return Reply(200, {}, _chunks([encode(body)]))
+
+
+async def _chunks(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
+    for piece in pieces:
+        yield piece

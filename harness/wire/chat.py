@@ -1,0 +1,105 @@
+"""OpenAI Chat Completions, and embeddings, which report usage the same way."""
+
+from harness.wire.content import RefusedError, read_content, refuse_fields
+from harness.wire.messages import Conversation, Json, Message, Tool, ToolCall
+from harness.wire.reply import ReplyReader, Usage, count
+
+# How OpenAI, OpenRouter, xAI and Alibaba switch on web search or another model.
+HOSTED_FEATURES = ("web_search_options", "plugins", "models", "preset", "search_parameters", "enable_search")
+
+
+def read_request(body: Json) -> Conversation:
+    refuse_fields(body, *HOSTED_FEATURES)
+    return Conversation(
+        tuple(map(_read_message, body["messages"])),
+        tuple(map(_read_tool, body.get("tools") or ())),
+        body.get("reasoning_effort") or (body.get("reasoning") or {}).get("effort"),
+        ((body.get("response_format") or {}).get("json_schema") or {}).get("schema"),
+    )
+
+
+def read_embeddings_request(body: Json) -> Conversation:
+    texts = [body["input"]] if isinstance(body["input"], str) else body["input"]
+    return Conversation(tuple(Message("user", str(text)) for text in texts))
+
+
+def _read_tool(tool: Json) -> Tool:
+    kind = tool.get("type") or "function"
+    if kind not in ("function", "custom") or tool.keys() - {"type", kind, "cache_control", "strict"}:
+        raise RefusedError(kind if kind != "function" else ", ".join(tool))
+    return Tool(tool[kind]["name"], None if kind == "custom" else tool[kind].get("parameters") or {})
+
+
+def _read_message(message: Json) -> Message:
+    role = message.get("role")
+    return Message(
+        role if role in ("user", "assistant", "tool") else "system",
+        *read_content(message.get("content") or message.get("refusal")),
+        calls=tuple(map(_read_call, message.get("tool_calls") or ())),
+        call_id=message.get("tool_call_id"),
+        reasoning=_reasoning(message),
+    )
+
+
+def _read_call(call: Json) -> ToolCall:
+    target = call.get("function") or call["custom"]
+    return ToolCall(call.get("id") or "", target["name"], str(target.get("arguments") or target.get("input") or ""))
+
+
+def _reasoning(message: Json) -> str:
+    return str(message.get("reasoning_content") or message.get("reasoning") or "")
+
+
+def read_usage(usage: Json) -> Usage:
+    total, completion = count(usage, "total_tokens"), count(usage, "completion_tokens")
+    prompt = count(usage, "prompt_tokens") or max(0, total - completion)
+    details = usage.get("prompt_tokens_details")
+    read = count(details, "cached_tokens") or count(usage, "prompt_cache_hit_tokens") or count(usage, "cached_tokens")
+    written = count(details, "cache_write_tokens")
+    return Usage(
+        input=max(0, prompt - read - written),
+        cache_read=read,
+        cache_write=written,
+        # Some compatible servers count reasoning in the total but not in the completion.
+        output=max(completion, total - prompt),
+        reasoning=count(usage, "completion_tokens_details", "reasoning_tokens"),
+    )
+
+
+class Reader(ReplyReader):
+    def __init__(self) -> None:
+        super().__init__()
+        self._text: list[str] = []
+        self._thoughts: list[str] = []
+        self._calls: dict[int, ToolCall] = {}
+        self._stopped = False
+
+    def read_event(self, event: Json) -> None:
+        self.model = event.get("model") or self.model
+        self.service = event.get("service_tier") or self.service
+        self.error = event.get("error") or self.error
+        if event.get("usage"):
+            self.usage = read_usage(event["usage"])
+        for choice in (event.get("choices") or ())[:1]:
+            self._stopped |= bool(choice.get("finish_reason"))
+            self.error = choice.get("error") or self.error
+            self._add(choice.get("delta") or choice.get("message") or {})
+
+    read_whole = read_event
+
+    def end(self) -> None:
+        super().end()
+        self.finished |= self._stopped  # Not every server sends [DONE].
+
+    def message(self) -> Message:
+        calls = tuple(self._calls.values())
+        return Message("assistant", "".join(self._text), calls=calls, reasoning="".join(self._thoughts))
+
+    def _add(self, delta: Json) -> None:
+        self._text.append(read_content(delta.get("content") or delta.get("refusal"))[0])
+        self._thoughts.append(_reasoning(delta))
+        for position, call in enumerate(delta.get("tool_calls") or ()):
+            index, target = call.get("index", position), call.get("function") or call.get("custom") or {}
+            old = self._calls.get(index, ToolCall("", "", ""))
+            arguments = old.arguments + str(target.get("arguments") or target.get("input") or "")
+            self._calls[index] = ToolCall(call.get("id") or old.id, target.get("name") or old.name, arguments)

@@ -1,0 +1,51 @@
+"""The content parts of all three protocols, which differ only in their names."""
+
+from typing import Any
+
+from harness.wire.messages import Json
+
+
+class RefusedError(Exception):
+    """The request would let the provider reach outside the sandbox on the agent's behalf."""
+
+    def __init__(self, feature: str) -> None:
+        super().__init__(f"The gateway refuses provider-hosted tools and remote content: {feature}.")
+
+
+def read_content(content: Any) -> tuple[str, tuple[str, ...]]:
+    """The text and the images."""
+    if content is None or isinstance(content, str):
+        return content or "", ()
+    texts, images = [], []
+    for part in content:
+        if isinstance(part, str):
+            texts.append(part)
+        elif text := part.get("text") or part.get("refusal"):
+            texts.append(str(text))
+        elif (url := _url(part)) is not None:
+            if not url.startswith("data:"):
+                raise RefusedError("a URL in place of inline data")
+            if url.startswith("data:image/"):
+                images.append(url)
+        elif nested := part.get("content") or (part.get("source") or {}).get("content"):
+            text, more = read_content([nested] if isinstance(nested, dict) else nested)
+            texts.append(text)
+            images.extend(more)
+    return "\n".join(texts), tuple(images)
+
+
+def refuse_fields(body: Json, *names: str) -> None:
+    for name in names:
+        if body.get(name) not in (None, False, []):
+            raise RefusedError(name)
+
+
+def _url(part: Json) -> str | None:
+    if isinstance(source := part.get("source"), dict):
+        return f"data:{source['media_type']};base64,{source['data']}" if "data" in source else source.get("url")
+    for name, value in (part | (part.get("file") or {})).items():
+        if name.endswith("_url") and value:
+            return str(value["url"] if isinstance(value, dict) else value)
+        if name in ("file_data", "file_id") and "://" in str(value)[:16]:
+            return str(value)
+    return None

@@ -1,0 +1,69 @@
+"""What is learnt from a provider's reply, whole or streamed."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from harness.wire.codec import EventSplitter, decode
+from harness.wire.messages import Json, Message
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """The first four buckets are disjoint."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    cache_write_1h: int = 0  # The part of cache_write that is billed at the long-lived rate.
+    reasoning: int = 0  # Part of output.
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
+
+
+def count(source: Json | None, *path: str) -> int:
+    """A counter that may be absent or null at any level."""
+    *parents, name = path
+    for parent in parents:
+        source = (source or {}).get(parent)
+    return int((source or {}).get(name) or 0)
+
+
+class ReplyReader(ABC):
+    def __init__(self) -> None:
+        self.usage: Usage | None = None  # The provider's own figure, so far.
+        self.finished = False  # The reply is whole, and so is its usage.
+        self.error: object = None  # One that arrived under status 200.
+        self.model: str | None = None
+        self.service: str | None = None
+        self.region: str | None = None
+        self._events = EventSplitter()
+
+    def feed(self, chunk: bytes) -> None:
+        for data in self._events.feed(chunk):
+            if data == b"[DONE]":
+                self.finished = True
+            elif data:
+                self.read_event(decode(data))
+
+    def end(self) -> None:
+        """The stream closed cleanly, perhaps without a blank line after its last event."""
+        self.feed(b"\n\n")
+
+    @abstractmethod
+    def read_event(self, event: Json) -> None: ...
+
+    @abstractmethod
+    def read_whole(self, body: Json) -> None: ...
+
+    @abstractmethod
+    def message(self) -> Message: ...
