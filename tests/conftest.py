@@ -47,3 +47,13 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def demo_archive(tmp_path_factory):
+    """Shared by all tests: do not change it."""
+    from harness.demo import write_demo
+
+    folder = tmp_path_factory.mktemp("demo") / "archive"
+    write_demo(folder)
+    return folder

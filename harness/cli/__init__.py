@@ -1,0 +1,67 @@
+"""The command line. Each command is a module here that imports its work only when it runs."""
+
+import shlex
+import signal
+import sys
+from pkgutil import resolve_name
+from typing import Any, NoReturn
+
+import click
+
+from harness import __version__
+from harness.errors import HarnessError, is_disk_full, sole_error
+
+COMMANDS = "demo doctor data index run judge score report compare board export verify pools"
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS.split()
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(f"harness.cli.{cmd_name}:{cmd_name}") if cmd_name in COMMANDS.split() else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BaseException as bundle:
+            _explain(sole_error(bundle))
+            raise
+
+
+def _explain(error: BaseException) -> None:
+    """Exit with a short message, if the error is one that a user can act on."""
+    from sandboxes import SandboxError, SandboxUnavailableError
+
+    again = shlex.join(["atm-harness", *sys.argv[1:]])
+    if isinstance(error, KeyboardInterrupt):
+        _exit(f"\nInterrupted. Finished work is kept. To resume, run:\n  {again}", 130)
+    if isinstance(error, HarnessError):
+        _exit(f"Error: {error}", error.exit_status)
+    if isinstance(error, SandboxError):
+        _exit(f"Error: {error}", 2 if isinstance(error, SandboxUnavailableError) else 1)
+    if is_disk_full(error):
+        _exit(
+            f"Error: the disk is full ({error}). Finished work is kept. Free some space, then run:\n  {again}",
+            1,
+        )
+    if isinstance(error, OSError) and error.filename:
+        _exit(f"Error: {error.filename}: {error.strerror}. Check the path and its permissions.", 2)
+
+
+def _exit(message: str, status: int) -> NoReturn:
+    click.echo(message, err=True)
+    sys.exit(status)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="atm-harness")
+def main() -> None:
+    """Benchmark coding agents on memory questions: sandboxed, metered and judged.
+
+    Start with `atm-harness demo`, which needs no key. Exit status: 0 complete, 1 incomplete or a failed check,
+    2 bad input, 130 interrupted.
+    """
+    # A background job starts with SIGINT ignored, and a scheduler stops a job with SIGTERM.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))

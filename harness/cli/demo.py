@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import click
+
+from harness.cli.options import PATH
+
+NEXT_STEPS = """
+For a real run (needs Docker and an API key; the download is about 3.3 GB):
+  export OPENAI_API_KEY=...
+  {program} data pull atm --media --out data/atm
+  {program} run --data data/atm --out runs/codex --agent codex --model openai/gpt-5.5 --memory sgm,raw --max-cost 80
+"""
+
+
+@click.command()
+@click.option("--out", type=PATH, default="runs/demo", metavar="RUN", show_default=True, help="The run's folder.")
+@click.option("--agent", default="shell", metavar="A", show_default=True, help="The agent to try.")
+@click.option("--sandbox", metavar="NAME", help="docker, bubblewrap or local. [the best that this machine has]")
+def demo(out: Path, agent: str, sandbox: str | None) -> None:
+    """Run SGM on and off on a fictional archive, with no key.
+
+    A rule-based stand-in plays the model and the judge, so nothing is spent even where keys are set.
+    """
+    import shutil
+    import sys
+
+    from harness import __version__
+    from harness.cache import built_once, cache_root
+    from harness.console import say
+    from harness.demo import write_demo
+    from harness.gateway.models import OFFLINE_MODEL
+    from harness.publish.page import write_page
+    from harness.runs.execute import execute
+    from harness.runs.plan import make_plan
+    from harness.runs.printing import print_results
+    from harness.runs.results import load_results
+    from harness.runs.settings import read_settings
+
+    data = built_once(cache_root() / "demo" / __version__, write_demo)
+    flags = {
+        "data": data,
+        "out": out,
+        "agent": agent,
+        "memory": "sgm,raw",
+        "sandbox": sandbox or _best_sandbox(out),
+    }
+    say(f"Demo archive: {data}\nSandbox: {flags['sandbox']}")
+    execute(make_plan(read_settings(flags | {"model": OFFLINE_MODEL, "judge": OFFLINE_MODEL})))
+    results = load_results(out)
+    print_results(results)
+    print(NEXT_STEPS.format(program="atm-harness" if shutil.which("atm-harness") else sys.argv[0]))
+    print(f"Report page: {write_page(out)}")
+    raise SystemExit(0 if results.complete else 1)
+
+
+def _best_sandbox(out: Path) -> str:
+    """The one that this demo began in, or the first that works."""
+    from harness.console import say
+    from harness.runs.folder import RunFolder
+    from sandboxes import SandboxError, create_sandbox
+
+    folder = RunFolder(out)
+    if folder.exists and (used := folder.manifest().arms[0].sandbox):
+        return used
+    for name in ("docker", "bubblewrap"):
+        try:
+            create_sandbox(name).prepare(say)
+        except SandboxError as error:
+            say(f"Not using {name}: {error}")
+        else:
+            return name
+    return "local"

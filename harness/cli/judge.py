@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness.cli.options import PATH, json_option, judge_options
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@judge_options
+@json_option
+def judge(run: Path, as_json: bool, **flags: Any) -> None:
+    """Judge a run again; no agent is called.
+
+    What is not given stays as the run had it, and verdicts that it already holds are not paid for twice.
+    """
+    from harness.runs.folder import RunFolder
+    from harness.runs.printing import print_results
+    from harness.runs.rejudge import judge_run, revised_judge
+    from harness.runs.results import load_results
+    from harness.runs.settings import JudgeSettings, validated
+
+    settings = validated(JudgeSettings, {name: value for name, value in flags.items() if value is not None})
+    folder = RunFolder(run)
+    chosen = revised_judge(folder.manifest(), settings)
+    with folder.locked():
+        judge_run(folder, chosen, settings)
+    results = load_results(run)
+    print_results(results, as_json)
+    raise SystemExit(0 if results.complete else 1)

@@ -1,0 +1,28 @@
+"""Flags that several commands share. Their defaults and checks are in `harness.runs.settings`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+PATH = click.Path(path_type=Path)
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+JUDGE_OPTIONS = (
+    click.option("--judge", metavar="M[,M]|none", help="Judge of open answers; several vote. [openai/gpt-5-mini]"),
+    click.option("--judge-base-url", metavar="URL", help="The judge's server."),
+    click.option("--judge-effort", metavar="E", help="The judge's effort. [minimal, where the model has it]"),
+    click.option("--judge-prompt", type=PATH, metavar="FILE", help="Another rubric."),
+    click.option("--prices", type=PATH, metavar="FILE", help="JSON of USD per million tokens, by model."),
+    click.option("--max-cost", type=float, metavar="USD", help="Cap on all that the run spends, resumes included."),
+    click.option("--jobs", type=int, metavar="N", help="How many at once. [4]"),
+    click.option("--retry-wait", type=float, metavar="S", help="First wait after a failed call; it doubles. [0.5]"),
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on standard output.")
+
+
+def judge_options(command: Function) -> Function:
+    for option in reversed(JUDGE_OPTIONS):
+        command = option(command)
+    return command

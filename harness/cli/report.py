@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import click
+
+from harness.cli.options import PATH, json_option
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.option("--prices", type=PATH, metavar="FILE", help="Reprice the run from its ledger, and keep these rates.")
+@json_option
+def report(run: Path, prices: Path | None, as_json: bool) -> None:
+    """Print a run's scores and costs, and write its page."""
+    from harness.runs.folder import RunFolder
+    from harness.runs.pricing import reprice
+    from harness.runs.printing import print_results
+    from harness.runs.results import load_results
+
+    if prices:
+        reprice(RunFolder(run), prices)
+    results = load_results(run)
+    print_results(results, as_json)
+    if not as_json:
+        from harness.publish.page import write_page
+
+        print(f"\nReport page: {write_page(run)}")
+    raise SystemExit(0 if results.complete else 1)

@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness.cli.options import PATH, judge_options
+
+
+def _pairs(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write KEY=VALUE, such as top_k=5.")
+    return dict(value.split("=", 1) for value in values)
+
+
+@click.command()
+@click.option("--data", type=PATH, help="An archive in ATM-Bench's layout, or AMA-Bench episodes.")
+@click.option("--out", type=PATH, metavar="RUN", help="The run's folder.")
+@click.option("--agent", multiple=True, metavar="A[,A]", help="Such as codex, claude-code, shell, oracle or bm25.")
+@click.option("--agent-command", metavar="SHELL", help="Any command as the agent, in place of --agent.")
+@click.option("--model", multiple=True, metavar="M[,M]", help="provider/name, as in litellm.")
+@click.option("--effort", multiple=True, metavar="E[,E]", help="Reasoning effort, such as low or high.")
+@click.option("--memory", multiple=True, metavar="V[,V]", help="raw, descriptive, sgm or sgm-fs. [sgm]")
+@click.option("--option", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="A system's own setting.")
+@click.option("--split", help="hard, main, niah25, niah50, niah100 or niah200. [hard]")
+@click.option("--questions", type=PATH, metavar="FILE", help="Your own questions, as JSON or CSV.")
+@click.option("--repeats", type=int, metavar="N", help="Trials per arm and question. [1]")
+@click.option("--limit", type=int, metavar="N", help="Ask only the first N questions.")
+@click.option("--timeout", type=float, metavar="S", help="Seconds per trial. [600]")
+@click.option("--max-trial-cost", type=float, metavar="USD", help="Cap on one trial, retries included.")
+@click.option("--base-url", metavar="URL", help="The model's server, as its provider's SDK takes it.")
+@click.option("--api-key-env", metavar="NAME", help="The variable that holds the model's key, if not the usual one.")
+@click.option("--context-window", type=int, metavar="N", help="The model's window in tokens, if no table lists it.")
+@judge_options
+@click.option("--sandbox", metavar="NAME", help="docker, bubblewrap or local (no isolation). [docker]")
+@click.option("--image", metavar="NAME", help="A ready Docker image, in place of building ours.")
+@click.option("--cluster", metavar="ADDRESS", help="A dask.distributed scheduler to send the trials to.")
+@click.option("--config", type=PATH, metavar="FILE.toml", help="These flags as keys, and [[arms]]. Flags win.")
+@click.option("--dry-run", is_flag=True, default=None, help="Print the plan and a cost estimate.")
+def run(config: Path | None, **flags: Any) -> None:
+    """Run agents on questions. The same command resumes."""
+    from harness.runs.execute import execute
+    from harness.runs.plan import make_plan
+    from harness.runs.printing import print_results
+    from harness.runs.results import load_results
+    from harness.runs.settings import read_settings
+
+    plan = make_plan(read_settings(flags, config))
+    if plan.settings.dry_run:
+        from harness.runs.estimate import print_estimate
+
+        print_estimate(plan)
+        return
+    execute(plan)
+    results = load_results(plan.settings.out)
+    print_results(results)
+    raise SystemExit(0 if results.complete else 1)

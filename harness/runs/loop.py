@@ -1,0 +1,94 @@
+"""The one trial loop: scheduling, retries, storage and judging, for every kind of system."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
+
+import anyio
+
+from harness.console import warn
+from harness.gateway.ledger import Ledger
+from harness.gateway.server import Gateway
+from harness.runs.attempts import Job, Outcome
+from harness.runs.folder import RunFolder
+from harness.runs.judging import Panel
+from harness.runs.live import Tally, showing
+from harness.runs.plan import Plan
+from harness.runs.records import UNFINISHED, Manifest, Trial, trial_label
+
+ATTEMPTS = 3
+OUTAGE = 8  # Trials lost in a row, after which the run stops.
+
+Attempt = Callable[[Job], Awaitable[Outcome]]
+
+
+class TrialLoop:
+    def __init__(self, plan: Plan, manifest: Manifest, folder: RunFolder, ledger: Ledger) -> None:
+        self._plan, self._manifest, self._folder, self._ledger = plan, manifest, folder, ledger
+        latest = {trial.key: trial for trial in folder.rows(Trial)}
+        self._finished = {key: trial for key, trial in latest.items() if trial.status not in UNFINISHED}
+        self._spent: dict[tuple[str, str], float] = defaultdict(float)
+        for call in folder.calls() if plan.settings.max_trial_cost else ():
+            if call.purpose == "answer":
+                self._spent[call.arm, call.trial] += call.cost(manifest.prices) or 0
+        self._lost_in_a_row = 0
+        self.total = len(plan.tasks) * plan.settings.repeats * len(plan.arms)
+        self.to_do = sum(self._stored(job) is None for job in self._jobs())
+
+    async def run(self, attempt: Attempt, panel: Panel, gateway: Gateway, jobs: int) -> None:
+        """Until every trial has had its turn, the budget is spent, or the gateway stops."""
+        tally, queue = Tally(self.total, self.total - self.to_do, self._spend), self._jobs()
+
+        async def work() -> None:
+            for job in queue:
+                trial = self._stored(job)
+                if trial is None and not self._ledger.exhausted:
+                    trial = await self._run_trial(job, attempt, gateway)
+                    tally.done += trial.status != "pending"
+                if trial:
+                    tally.add_score(await panel.score(job.task, trial))
+                    refresh()
+                await anyio.lowlevel.checkpoint()
+
+        async def watch() -> None:
+            await gateway.stopped.wait()
+            everything.cancel_scope.cancel()
+
+        with showing(tally) as refresh:
+            async with anyio.create_task_group() as everything:
+                everything.start_soon(watch)
+                async with anyio.create_task_group() as workers:
+                    for _ in range(jobs):
+                        workers.start_soon(work)
+                everything.cancel_scope.cancel()
+
+    def _jobs(self) -> Iterator[Job]:
+        """Arms take turns, so that a run cut short is balanced."""
+        for task in self._plan.tasks:
+            for repeat in range(self._plan.settings.repeats):
+                for arm in self._plan.arms:
+                    spent = self._spent.get((arm.record.id, trial_label(task.question.id, repeat)), 0.0)
+                    yield Job(arm.record.id, task, repeat, spent)
+
+    def _stored(self, job: Job) -> Trial | None:
+        return self._finished.get((job.arm, job.task.question.id, job.repeat))
+
+    async def _run_trial(self, job: Job, attempt: Attempt, gateway: Gateway) -> Trial:
+        for _ in range(ATTEMPTS):
+            outcome = await attempt(job)
+            trial, job = outcome.trial, replace(job, spent=outcome.spent)
+            if outcome.transcript and trial.attempt:
+                self._folder.write_transcript(trial.attempt, outcome.transcript)
+            self._folder.append(trial)
+            if trial.status != "infra_error":
+                self._lost_in_a_row = 0
+                return trial
+        self._lost_in_a_row += 1
+        warn(f"{trial.arm}, question {trial.question}: {trial.reason}")
+        if self._lost_in_a_row >= OUTAGE:
+            gateway.stop(f"{OUTAGE} trials in a row failed for reasons outside the agent. The last: {trial.reason}")
+        return trial
+
+    def _spend(self) -> str:
+        priced = all(model in self._manifest.prices for arm in self._plan.arms for model in arm.models)
+        return f"${self._ledger.spent:.2f}" if priced else "an unknown amount"

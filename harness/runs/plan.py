@@ -1,0 +1,167 @@
+"""From settings to arms and questions. Planning needs no key, engine or network."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from harness import __version__
+from harness.cache import digest
+from harness.errors import InputError
+from harness.gateway.models import OFFLINE_MODEL, ModelInfo, describe_model
+from harness.gateway.routes import Route, find_route
+from harness.runs.records import ArmRecord, Manifest
+from harness.runs.settings import ArmSettings, Settings, underscored, validated
+from harness.suites import load_suite
+from harness.suites.base import Suite, Task
+from harness.systems.base import Setup, System
+from harness.systems.registry import find_system
+from sandboxes import Limits, Sandbox, create_sandbox
+
+
+@dataclass(frozen=True)
+class Arm:
+    record: ArmRecord
+    settings: ArmSettings
+    model: ModelInfo | None
+    system: System
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return (self.model.name, *self.system.card.side_models) if self.model else ()
+
+    def find_routes(self) -> list[Route]:
+        """Raises `InputError` if a key is missing."""
+        if self.model is None:
+            return []
+        routes = [find_route(self.model, self.settings.base_url, self.settings.api_key_env)]
+        for name in self.system.card.side_models:
+            own_url = self.record.options.get("embedding_base_url")
+            if name.startswith(f"{self.model.provider}/") and not own_url:
+                routes.append(replace(routes[0], model=describe_model(name)))
+            else:
+                routes.append(find_route(name, own_url))
+        return routes
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    suite: Suite
+    arms: Sequence[Arm]
+    sandbox: Sandbox
+
+    @property
+    def tasks(self) -> Sequence[Task]:
+        return self.suite.tasks[: self.settings.limit]
+
+    @property
+    def sandboxed(self) -> bool:
+        return any(arm.system.card.sandboxed for arm in self.arms)
+
+    def manifest(self) -> Manifest:
+        return Manifest(
+            harness_version=__version__,
+            benchmark=self.suite.benchmark,
+            split=self.suite.split,
+            data_path=str(self.settings.data.resolve()),
+            data_hash=self.suite.data_hash,
+            questions_hash=hash_tasks(self.suite.tasks),
+            split_size=len(self.suite.tasks),
+            rubric_name=self.suite.rubric,
+            tasks=tuple(self.tasks),
+            arms=tuple(arm.record for arm in self.arms),
+            warnings=tuple(self.suite.warnings),
+        )
+
+
+def hash_tasks(tasks: Sequence[Task]) -> str:
+    return digest([(t.question.id, t.question.text, t.gold, t.qtype, t.evidence, t.pool) for t in tasks])
+
+
+def make_plan(settings: Settings) -> Plan:
+    wanted = settings.expand_arms()
+    kinds = {arm.agent: find_system(_split_version(arm.agent)[0]) for arm in wanted}
+    known = {name for kind in kinds.values() for name in kind.options_type.model_fields}
+    shared = underscored(settings.option)
+    if unknown := sorted(shared.keys() - known):
+        raise InputError(
+            f"No agent here has the option {unknown[0]!r}. They have: {', '.join(sorted(known)) or 'none'}."
+        )
+    suite = load_suite(settings.data, settings.split, settings.questions)
+    sandbox = create_sandbox(settings.sandbox, settings.image)
+    arms = [_make_arm(arm, kinds[arm.agent], shared, settings, suite, sandbox) for arm in wanted]
+    repeated, count = Counter(arm.record.id for arm in arms).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"Two arms would both be {repeated}. Drop one, or give each of the [[arms]] a name.")
+    return Plan(settings, suite, arms, sandbox)
+
+
+def _make_arm(
+    wanted: ArmSettings,
+    kind: type[System],
+    shared: Mapping[str, Any],
+    settings: Settings,
+    suite: Suite,
+    sandbox: Sandbox,
+) -> Arm:
+    name, version = _split_version(wanted.agent)
+    if wanted.model is None and name != "command":
+        raise InputError(f"{name} needs a model. Add --model provider/name, or --model {OFFLINE_MODEL} to try it free.")
+    model = describe_model(wanted.model) if wanted.model else None
+    if model and wanted.context_window:
+        window = wanted.context_window
+        model = replace(model, context_window=window, max_output=min(model.max_output, window // 4))
+    given = {key: value for key, value in shared.items() if key in kind.options_type.model_fields}
+    given |= underscored(wanted.option) | ({"command": wanted.agent_command} if wanted.agent_command else {})
+    options = validated(kind.options_type, given, f"{name}'s option ")
+    system = kind(Setup(name, version, model, wanted.effort, wanted.memory, suite.instructions, sandbox), options)
+    card = system.card
+    if version and version != card.version:
+        raise InputError(f"{name} has only one version here, {card.version}. Leave out @{version}.")
+    _check_scope(name, card.scope, suite)
+
+    limits: dict[str, float | None] = {"timeout": settings.timeout, "max_trial_cost": settings.max_trial_cost}
+    limits |= {"context_window": wanted.context_window} | (asdict(Limits()) if card.sandboxed else {})
+    marks = {
+        "stand-in model": wanted.model == OFFLINE_MODEL,
+        "custom endpoint": bool(wanted.base_url) and wanted.model != OFFLINE_MODEL,
+        "no isolation": card.sandboxed and not sandbox.isolated,
+    }
+    label = re.sub(r"^.*/|\.toml$", "", name)
+    changed = options.model_dump(mode="json", exclude_defaults=True, exclude={"embedding_base_url"})
+    parts = (f"{label}@{version}" if version else label, wanted.model, wanted.effort, wanted.memory)
+    record = ArmRecord(
+        id=_slug(wanted.name or "_".join(filter(None, (*parts, digest(changed)[:6] if changed else None)))),
+        agent=label,
+        version=card.version,
+        kind=card.kind,
+        model=wanted.model,
+        effort=wanted.effort,
+        memory=wanted.memory,
+        options=options.model_dump(mode="json"),
+        repeats=settings.repeats,
+        prompt_hash=digest(card.prompt, suite.instructions),
+        limits=limits,
+        sandbox=sandbox.name if card.sandboxed else None,
+        marks=(*(mark for mark, applies in marks.items() if applies), *card.marks),
+    )
+    return Arm(record, wanted, model, system)
+
+
+def _check_scope(name: str, scope: str, suite: Suite) -> None:
+    if scope == "gold" and not any(task.evidence for task in suite.tasks):
+        raise InputError(f"{name} needs questions with evidence_ids, and these have none. Choose another agent.")
+    if scope == "pool" and not all(task.pool for task in suite.tasks):
+        raise InputError(f"{name} needs a pool for each question. Add --split niah25 (or 50, 100, 200).")
+
+
+def _split_version(agent: str) -> tuple[str, str | None]:
+    name, _, version = (agent, "", "") if agent.endswith(".toml") else agent.partition("@")
+    return name, version or None
+
+
+def _slug(text: str) -> str:
+    """Arm ids name exported files."""
+    return re.sub(r"[^\w.@-]+", "-", text).strip(".-")[:180] or "arm"

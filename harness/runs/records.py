@@ -1,0 +1,114 @@
+"""What a run folder stores. docs/runs.md describes the files."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from harness.gateway.ledger import Call
+from harness.gateway.prices import Price
+from harness.gateway.transcript import Step
+from harness.journal import Stored
+from harness.suites.base import Task
+
+Status = Literal[
+    "answered", "no_answer", "timeout", "over_budget", "agent_error", "infra_error", "pending", "over_limit"
+]
+SCORED_ZERO = ("no_answer", "timeout", "over_budget", "agent_error")
+UNFINISHED = ("infra_error", "pending")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class ArmRecord(Part):
+    id: str
+    agent: str
+    version: str | None = None
+    kind: str | None = None
+    model: str | None = None
+    effort: str | None = None
+    memory: str | None = None
+    options: dict[str, Any] = {}
+    repeats: int = 1
+    prompt_hash: str | None = None
+    limits: dict[str, float | None] = {}
+    sandbox: str | None = None  # None for a system that runs no command.
+    environment: str | None = None  # The image, or whatever else identifies the sandbox.
+    marks: tuple[str, ...] = ()
+    metered: bool = True  # False for answers that were made elsewhere.
+
+
+class JudgeRecord(Part):
+    models: dict[str, str | None]  # Each with its effort.
+    base_url: str | None = None
+    rubric: str  # Its whole text.
+    built_in_rubric: bool = True
+
+
+class Manifest(Stored):
+    harness_version: str
+    benchmark: str
+    split: str
+    data_path: str | None = None
+    data_hash: str | None = None
+    questions_hash: str  # Of the whole split, with its gold.
+    split_size: int
+    rubric_name: str
+    tasks: tuple[Task, ...]  # The ones asked.
+    arms: tuple[ArmRecord, ...]
+    judge: JudgeRecord | None = None
+    prices: dict[str, Price] = {}
+    warnings: tuple[str, ...] = ()
+
+
+class Trial(Stored):
+    """One attempt. The last one for an arm, question and repeat stands."""
+
+    arm: str
+    question: str
+    repeat: int = 0
+    status: Status
+    attempt: str | None = None  # Its account in the ledger, and its transcript's name.
+    answer: str = ""
+    reason: str | None = None
+    seconds: float | None = None
+    seen: tuple[str, ...] = ()
+    cited: tuple[str, ...] = ()
+    invented: tuple[str, ...] = ()
+    unattributed_images: int = 0
+    excerpt_hash: str | None = None  # None if there is nothing to judge its support by.
+    ranking: tuple[str, ...] | None = None
+    refusals: tuple[str, ...] = ()  # What the gateway would not do for it.
+    notes: dict[str, str | int | float] = {}
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.arm, self.question, self.repeat
+
+
+class StoredTranscript(Stored):
+    steps: tuple[Step, ...] = ()
+    excerpt: str = ""  # What the support judge is shown.
+
+
+class StoredVerdict(Stored):
+    key: str  # A hash of the question, gold, answer, rubric, model and effort.
+    model: str
+    value: bool | None
+    reason: str
+    raw: str
+
+
+class IndexRecord(Stored):
+    """What an arm's index of one corpus took to make, in this run or in an earlier one."""
+
+    arm: str
+    corpus: str
+    seconds: float
+    calls: tuple[Call, ...] = ()
+
+
+def trial_label(question: str, repeat: int) -> str:
+    """How the ledger names a trial."""
+    return f"{question}#{repeat}"

@@ -1,0 +1,61 @@
+"""Judging a stored run, with no agent."""
+
+from collections.abc import Iterator, Mapping
+
+import anyio
+
+from harness.console import progress, warn
+from harness.gateway.ledger import Ledger
+from harness.gateway.routes import Route
+from harness.gateway.server import open_gateway
+from harness.runs.folder import RunFolder
+from harness.runs.judging import Panel, choose_judge, find_judge_routes
+from harness.runs.pricing import with_prices
+from harness.runs.records import JudgeRecord, Manifest, Trial
+from harness.runs.settings import JudgeSettings
+
+
+def revised_judge(manifest: Manifest, settings: JudgeSettings) -> JudgeRecord | None:
+    """The run's judge, changed by the flags that were given."""
+    stored, chosen = manifest.judge, choose_judge(settings, manifest.rubric_name)
+    if not (stored and chosen):
+        return chosen
+    kept: dict[str, object] = {}
+    if "judge" not in settings.model_fields_set:
+        kept["models"] = {model: settings.judge_effort or effort for model, effort in stored.models.items()}
+        kept["base_url"] = settings.judge_base_url or stored.base_url
+    if not (settings.judge_prompt or stored.built_in_rubric):
+        kept |= {"rubric": stored.rubric, "built_in_rubric": False}
+    return chosen.model_copy(update=kept)
+
+
+def judge_run(folder: RunFolder, judge: JudgeRecord | None, settings: JudgeSettings) -> None:
+    """Make this the run's judge, and obtain its verdicts. The caller holds the folder's lock."""
+    routes = find_judge_routes(judge)
+    manifest = with_prices(folder.manifest().model_copy(update={"judge": judge}), settings, ())
+    folder.write_manifest(manifest)
+    if judge:
+        anyio.run(_judge_all, folder, manifest, routes, settings)
+
+
+async def _judge_all(
+    folder: RunFolder, manifest: Manifest, routes: Mapping[str, Route], settings: JudgeSettings
+) -> None:
+    tasks = {task.question.id: task for task in manifest.tasks}
+    trials = {trial.key: trial for trial in folder.rows(Trial)}.values()
+    ledger, done = Ledger(folder.ledger_path, manifest.prices, settings.max_cost), 0
+
+    async def work(queue: Iterator[Trial]) -> None:
+        nonlocal done
+        for trial in queue:
+            await panel.score(tasks[trial.question], trial)
+            report(done := done + 1, len(trials))
+
+    async with open_gateway(ledger, manifest.prices, settings.retry_wait) as gateway:
+        panel, queue = Panel(folder, manifest.judge, routes, gateway), iter(trials)
+        with progress("Judging") as report:
+            async with anyio.create_task_group() as group:
+                for _ in range(settings.jobs):
+                    group.start_soon(work, queue)
+    if gateway.stop_reason or ledger.exhausted:
+        warn(gateway.stop_reason or "The run has spent --max-cost. Raise it to judge the rest.")

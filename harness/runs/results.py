@@ -1,0 +1,163 @@
+"""A run as it is read back: scored trials and priced calls, derived afresh from the folder."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+
+import judges
+from harness.gateway.ledger import Call
+from harness.gateway.models import OFFLINE_MODEL
+from harness.runs.folder import RunFolder
+from harness.runs.records import ArmRecord, IndexRecord, JudgeRecord, Manifest, StoredVerdict, Trial
+from harness.runs.scoring import Scores, score_trial
+from harness.runs.settings import DEFAULT_JUDGE
+from harness.runs.spend import NOTHING, Spend, total
+from harness.suites.base import Task
+from leaderboard.stats import score_interval
+
+
+@dataclass(frozen=True, slots=True)
+class TrialResult:
+    task: Task
+    trial: Trial
+    scores: Scores
+    spend: Spend  # Of the attempt that stands.
+
+    @property
+    def score(self) -> float | None:
+        return self.scores.score
+
+    @property
+    def diagnosis(self) -> str | None:
+        """None without gold evidence, a score, or a wire to read."""
+        return judges.diagnose(self.score, self.trial.seen, self.task.evidence) if self.trial.attempt else None
+
+
+@dataclass
+class ArmResult:
+    record: ArmRecord
+    manifest: Manifest
+    trials: list[TrialResult] = field(default_factory=list)
+    wasted: Spend = NOTHING  # Attempts and calls that were thrown away.
+    judging: Spend = NOTHING
+    preflight: Spend = NOTHING
+    index: Spend | None = None  # Whichever run paid for it.
+    index_seconds: float | None = None
+    wire_models: set[str] = field(default_factory=set)  # As the provider named them.
+    wire_efforts: set[str | None] = field(default_factory=set)
+    translated: bool = False
+
+    @property
+    def spend(self) -> Spend:
+        return total(result.spend for result in self.trials)
+
+    @property
+    def complete(self) -> bool:
+        unasked = self.manifest.judge is None
+        return all(r.score is not None or (unasked and r.trial.status == "answered") for r in self.trials)
+
+    @property
+    def qs(self) -> float | None:
+        return mean_of_all(result.score for result in self.trials)
+
+    @property
+    def qs_strict(self) -> float | None:
+        return mean_of_all(result.scores.strict for result in self.trials)
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """What must be said wherever this arm's numbers are shown."""
+        judge = self.manifest.judge
+        applies = {
+            "subset": len(self.manifest.tasks) < self.manifest.split_size,
+            "another judge": judge is not None and not _is_official(judge),
+            "stand-in judge": judge is not None and OFFLINE_MODEL in judge.models,
+            "estimated cost": self.spend.estimated,
+            "translated": self.translated,
+        }
+        return (*self.record.marks, *(mark for mark, holds in applies.items() if holds))
+
+
+@dataclass(frozen=True)
+class Results:
+    folder: RunFolder
+    manifest: Manifest
+    arms: Sequence[ArmResult]
+
+    @property
+    def complete(self) -> bool:
+        return all(arm.complete for arm in self.arms)
+
+
+def mean_of_all(scores: Iterable[float | None]) -> float | None:
+    """None if any score is, so that no mean is taken over survivors."""
+    scores = list(scores)
+    known = [score for score in scores if score is not None]
+    return fmean(known) if known and len(known) == len(scores) else None
+
+
+def interval(trials: Sequence[TrialResult]) -> tuple[float, float] | None:
+    scores = [result.score for result in trials if result.score is not None]
+    whole = scores and len(scores) == len(trials)
+    return score_interval(scores, [result.task.cluster for result in trials]) if whole else None
+
+
+def load_results(path: Path) -> Results:
+    folder = RunFolder(path)
+    manifest = folder.manifest()
+    arms = {record.id: ArmResult(record, manifest) for record in manifest.arms}
+    trials = {trial.key: trial for trial in folder.rows(Trial)}
+    verdicts = {verdict.key: verdict for verdict in folder.rows(StoredVerdict)}
+
+    scored = {trial.attempt for trial in trials.values() if trial.status not in ("infra_error", "pending")}
+    spends: dict[str | None, Spend] = defaultdict(Spend)
+    for call in folder.calls():
+        arm = arms.get(call.arm) or next(iter(arms.values()))  # A failed start's preflight was paid for too.
+        spend = Spend.of(call, manifest.prices)
+        if call.purpose == "judge":
+            arm.judging += spend
+        elif call.purpose == "preflight":
+            arm.preflight += spend
+        elif call.purpose == "answer" and (call.retried or call.account not in scored):
+            arm.wasted += spend
+        elif call.purpose == "answer":
+            spends[call.account] += spend
+            _note_wire(arm, call)
+
+    for arm in arms.values():
+        for task in manifest.tasks:
+            for repeat in range(arm.record.repeats):
+                pending = (arm.record.id, task.question.id, repeat)
+                trial = trials.get(pending) or Trial(
+                    arm=pending[0], question=pending[1], repeat=repeat, status="pending"
+                )
+                scores = score_trial(task, trial, manifest.judge, verdicts)
+                arm.trials.append(TrialResult(task, trial, scores, spends.get(trial.attempt, NOTHING)))
+    _add_indexes(folder, manifest, arms)
+    return Results(folder, manifest, list(arms.values()))
+
+
+def _note_wire(arm: ArmResult, call: Call) -> None:
+    if call.model == arm.record.model and call.wire != "count_tokens" and call.state != "refused":
+        arm.translated |= call.translated
+        arm.wire_efforts.add(call.effort)
+        arm.wire_models.update([call.served_model] if call.served_model else [])
+
+
+def _add_indexes(folder: RunFolder, manifest: Manifest, arms: dict[str, ArmResult]) -> None:
+    made = {
+        (index.arm, index.corpus): (
+            index.seconds,
+            total(Spend.of(call, manifest.prices) for call in index.calls),
+        )
+        for index in folder.rows(IndexRecord)
+    }
+    for (name, _), (seconds, spend) in made.items():
+        if arm := arms.get(name):
+            arm.index, arm.index_seconds = (arm.index or NOTHING) + spend, (arm.index_seconds or 0) + seconds
+
+
+def _is_official(judge: JudgeRecord) -> bool:
+    return judge.models == {DEFAULT_JUDGE: "minimal"} and judge.built_in_rubric and not judge.base_url

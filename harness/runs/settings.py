@@ -1,0 +1,148 @@
+"""What the user asked for, from flags and a TOML file, checked once."""
+
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+
+from harness.errors import InputError
+from harness.suites.base import ViewName
+from harness.userfiles import read_text
+
+DEFAULT_JUDGE = "openai/gpt-5-mini"
+PATH_KEYS = ("data", "out", "questions", "prices", "judge_prompt")
+
+
+def as_list(value: object) -> object:
+    """A name, "a,b" or a list of either."""
+    parts = [value] if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple) or not all(isinstance(part, str) for part in parts):
+        return value
+    return tuple(dict.fromkeys(name.strip() for part in parts for name in part.split(",") if name.strip()))
+
+
+Model = TypeVar("Model", bound=BaseModel)
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ArmSettings(Strict):
+    agent: str = "command"
+    agent_command: str | None = None
+    model: str | None = None
+    effort: str | None = None
+    memory: ViewName = "sgm"
+    base_url: str | None = None
+    api_key_env: str | None = None
+    context_window: PositiveInt | None = None
+    option: dict[str, Any] = {}
+    name: str | None = None  # Its id, for arms that differ only in their server.
+
+
+class JudgeSettings(Strict):
+    judge: Annotated[Names, Field(min_length=1)] = (DEFAULT_JUDGE,)
+    judge_base_url: str | None = None
+    judge_effort: str | None = None
+    judge_prompt: Path | None = None
+    prices: Path | None = None
+    max_cost: Amount | None = None
+    jobs: Annotated[int, Field(ge=1, le=256)] = 4
+    retry_wait: Amount = 0.5
+
+
+class Settings(JudgeSettings):
+    data: Path
+    out: Path
+    agent: Names = ()
+    agent_command: str | None = None
+    model: Names = ()
+    effort: Names = ()
+    memory: Annotated[tuple[ViewName, ...], BeforeValidator(as_list), Field(min_length=1)] = ("sgm",)
+    base_url: str | None = None
+    api_key_env: str | None = None
+    context_window: PositiveInt | None = None
+    option: dict[str, Any] = {}
+    arms: tuple[dict[str, Any], ...] = ()
+    split: str | None = None
+    questions: Path | None = None
+    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
+    limit: PositiveInt | None = None
+    timeout: Amount = 600
+    max_trial_cost: Amount | None = None
+    sandbox: Literal["docker", "bubblewrap", "local"] = "docker"
+    image: str | None = None
+    cluster: str | None = None
+    dry_run: bool = False
+
+    def expand_arms(self) -> list[ArmSettings]:
+        """Each of [[arms]], or else the one unnamed arm, crossed with the lists that it does not set itself."""
+        if self.agent_command is not None and set(self.agent) - {"command"}:
+            raise InputError("--agent-command takes the place of --agent. Give one, or list both as [[arms]].")
+        shared = self.model_dump(include={"base_url", "api_key_env", "context_window"}, exclude_none=True)
+        arms = []
+        for own in self.arms or ({},):
+            own = underscored(own)
+            if "agent" not in own and self.agent_command is not None:
+                own = {"agent_command": self.agent_command} | own
+            if "agent_command" in own:
+                own = {"agent": "command"} | own
+            if not (self.agent or "agent" in own):
+                raise InputError("No agent was named. Add --agent codex (or another), or --agent-command.")
+            lists = {key: getattr(self, key) for key in ("agent", "model", "effort", "memory") if key not in own}
+            lists = {key: values for key, values in lists.items() if values}
+            for values in product(*lists.values()):
+                arms.append(validated(ArmSettings, shared | dict(zip(lists, values, strict=True)) | own, "[[arms]] "))
+        return arms
+
+
+def read_settings(flags: Mapping[str, Any], config: Path | None = None) -> Settings:
+    """Flags win over the file."""
+    given = {name: value for name, value in flags.items() if value is not None and value not in ((), {})}
+    if config is None:
+        return validated(Settings, given)
+    stored = _read_config(config)
+    if "option" in given and isinstance(stored.get("option"), dict):
+        given["option"] = stored["option"] | given["option"]
+    if "arms" in stored and given.keys() & {"agent", "agent_command"}:
+        raise InputError(f"{config} lists [[arms]], which take the place of --agent. Give one or the other.")
+    return validated(Settings, stored | given, f"{config} or a flag: ")
+
+
+def validated(kind: type[Model], values: Mapping[str, Any], where: str = "--") -> Model:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        key = str(problem["loc"][0]) if problem["loc"] else ""
+        shown = where + (key.replace("_", "-") if where == "--" else key)
+        if problem["type"] == "extra_forbidden":
+            known = get_close_matches(key, kind.model_fields, 1) or kind.model_fields
+            raise InputError(f"{shown} is not a known key. Use {', '.join(known) or 'none'}.") from None
+        if problem["type"] == "missing":
+            raise InputError(f"{shown} is missing. Add it; --help explains it.") from None
+        raise InputError(f"{shown} cannot be {problem['input']!r}. {problem['msg']}.") from None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        values = underscored(tomllib.loads(read_text(path, limit=1 << 20)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Put text in straight quotes, and Windows paths in single ones."
+        ) from None
+    for key in PATH_KEYS:
+        if isinstance(values.get(key), str):
+            values[key] = path.parent / Path(values[key]).expanduser()
+    return values
+
+
+def underscored(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.replace("-", "_"): value for key, value in values.items()}

@@ -1,0 +1,84 @@
+"""`shell`: the smallest agent. The loop runs here, and its one tool runs in the sandbox."""
+
+import json
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import PositiveInt
+
+from harness.gateway.client import ModelClient
+from harness.suites.base import Corpus, Question, View
+from harness.systems.agents.prompt import TEMPLATE, agent_prompt
+from harness.systems.agents.trial import failure, open_view, question_files
+from harness.systems.base import Answer, Card, Options, Setup
+from harness.wire.content import read_content
+from harness.wire.messages import Json
+from sandboxes import Command, Result, Spec
+
+LONGEST_OUTPUT = 16_000
+BASH = {
+    "type": "function",
+    "function": {
+        "name": "bash",
+        "description": "Run a bash command in the working directory, and read what it prints.",
+        "parameters": {
+            "type": "object",
+            "properties": {"command": {"type": "string"}},
+            "required": ["command"],
+        },
+    },
+}
+
+
+class ShellOptions(Options):
+    max_steps: PositiveInt = 50
+
+
+class ShellAgent:
+    options_type: ClassVar[type[Options]] = ShellOptions
+
+    def __init__(self, setup: Setup, options: ShellOptions) -> None:
+        self.setup, self.options = setup, options
+        marks = ("cannot see images",) if setup.memory == "raw" else ()
+        self.card = Card("Agent", "1", TEMPLATE + json.dumps(BASH), sandboxed=True, marks=marks)
+
+    def install(self) -> None:
+        """It is built in."""
+
+    def prepare(self, corpus: Corpus, folder: Path, client: ModelClient) -> AbstractAsyncContextManager[View]:
+        return open_view(corpus, self.setup.memory)
+
+    async def answer(self, question: Question, prepared: View, client: ModelClient) -> Answer:
+        prompt = agent_prompt(self.setup.instructions, prepared.guide, question)
+        messages: list[Json] = [{"role": "user", "content": prompt}]
+        async with self.setup.sandbox.open(Spec(prepared.folder)) as session:
+            for _ in range(self.options.max_steps):
+                reply = await client.chat(messages, tools=[BASH])
+                if not reply.get("tool_calls"):
+                    return Answer(read_content(reply.get("content"))[0].strip())
+                messages.append({name: value for name, value in reply.items() if value is not None})
+                for call in reply["tool_calls"]:
+                    output = 'Call bash with {"command": "..."}.'
+                    if command := _command(call):
+                        result = await session.run(Command(command, files=question_files(question, prompt)))
+                        if result.exceeded:
+                            return Answer("", error=failure(result))
+                        output = _output(result)
+                    messages.append({"role": "tool", "tool_call_id": call.get("id"), "content": output})
+        return Answer("", error=f"It had not answered after {self.options.max_steps} steps.")
+
+
+def _command(call: Json) -> str | None:
+    try:
+        command = json.loads(call["function"]["arguments"])["command"]
+    except (ValueError, LookupError, TypeError):
+        return None
+    return command if isinstance(command, str) and "\0" not in command else None
+
+
+def _output(result: Result) -> str:
+    text = result.stdout + result.stderr
+    if len(text) > LONGEST_OUTPUT:
+        text = f"{text[:LONGEST_OUTPUT]}\n[{len(text) - LONGEST_OUTPUT} more characters were cut]"
+    return f"{text}\n[exit status {result.exit_status}]" if result.exit_status else text or "[no output]"
