@@ -1,0 +1,57 @@
+"""Read a PDF's text, with OCR for scanned pages."""
+
+from typing import Any
+
+import pymupdf
+from PIL import Image
+
+from sgm_fs.index.errors import UnusableError
+from sgm_fs.index.facts import Reading
+from sgm_fs.index.readers.common import Box, Context, in_rows
+from sgm_fs.index.times import stamp_clues
+
+MAX_PAGES = 2000
+SCAN_PIXELS = 2000  # Along a page's longer side, whatever size it claims.
+STAMP_LENGTH = 200  # A scanner app may put this much real text on a scanned page.
+
+
+def read_pdf(data: bytes, context: Context) -> Reading:
+    with pymupdf.open(stream=data, filetype="pdf") as document:
+        if document.needs_pass:
+            raise UnusableError("encrypted PDF: it needs a password")
+        if not document.is_pdf or not document.page_count:
+            raise UnusableError("corrupt PDF: no page can be read")
+        if document.page_count > MAX_PAGES:
+            raise UnusableError(f"too large: the size limit for a PDF is {MAX_PAGES:,} pages")
+        text = "\n\n".join(_page_text(page, context) for page in document)
+        metadata, repaired = document.metadata or {}, document.is_repaired
+    if not text.strip():
+        if repaired:
+            raise UnusableError("corrupt PDF: no text can be read")
+        raise UnusableError("no text in it" if context.recognise else "no text layer, and OCR is off")
+    clues = stamp_clues(metadata.get("creationDate"), "PDF header")
+    return Reading("document", clues, title=metadata.get("title") or "", text=text, tags=["pdf"])
+
+
+def _page_text(page: Any, context: Context) -> str:
+    blocks = page.get_text("dict", flags=pymupdf.TEXT_MEDIABOX_CLIP)["blocks"]
+    lines = [line for block in blocks for line in block.get("lines", ())]
+    boxes = [
+        Box(line["bbox"][0], line["bbox"][1], line["bbox"][3], "".join(span["text"] for span in line["spans"]))
+        for line in lines
+    ]
+    level = 2 * sum(line["dir"][0] > 0.9 for line in lines) > len(lines)
+    text = in_rows(box for box in boxes if box.text.strip()) if level else "\n".join(box.text for box in boxes)
+    if not context.recognise or not _is_scan(page, text):
+        return text
+    scale = SCAN_PIXELS / max(page.rect.width, page.rect.height)
+    pixmap = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale))
+    seen = context.recognise(Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples))
+    return "\n".join((seen, *(line for line in text.splitlines() if line not in seen)))
+
+
+def _is_scan(page: Any, text: str) -> bool:
+    if len(text) > STAMP_LENGTH:
+        return False
+    covered = sum(abs(pymupdf.Rect(image["bbox"])) for image in page.get_image_info())
+    return not text.strip() or bool(covered > abs(page.rect) / 5)
