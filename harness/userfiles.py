@@ -31,6 +31,7 @@ _BOMS = (
 )
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")
+_JSON_START = re.compile(r"[\s\ufeff]*+(?:\{|\[(?!\w))")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -75,8 +76,7 @@ def read_records(
     """
     text = read_text(path, limit=limit)
     names = _Names(columns or {}, required)
-    start = _skip_blanks(text, 0)
-    is_json = text.startswith(("{", "["), start)
+    is_json = _JSON_START.match(text)
     found = _json_records(text, path, under) if is_json else _table_records(text, path, names)
     records = [names.record(fields, where) for fields, where in found]
     if not records:
@@ -113,9 +113,7 @@ def squash(name: str) -> str:
 
 
 def _read_bytes(path: Path, limit: int) -> bytes:
-    too_large = InputError(
-        f"{path} is larger than the limit of {limit / MEGABYTE:g} MB. Split it or trim it."
-    )
+    too_large = InputError(f"{path} is larger than the limit of {limit / MEGABYTE:g} MB. Split it or trim it.")
     try:
         if path.stat().st_size > limit:
             raise too_large
@@ -193,9 +191,7 @@ def _json_records(text: str, path: Path, under: Sequence[str]) -> Iterator[tuple
     wrappers = set(map(squash, under))
     for line, value in _json_values(text, path):
         if isinstance(value, dict):
-            lists = (
-                inner for key, inner in value.items() if squash(key) in wrappers and _holds_objects(inner)
-            )
+            lists = (inner for key, inner in value.items() if squash(key) in wrappers and _holds_objects(inner))
             value = next(lists, value)
         if isinstance(value, list):
             places = [(entry, f"{path}, entry {number}") for number, entry in enumerate(value, 1)]
@@ -226,9 +222,7 @@ class _Names:
             squashed = {squash(key): key for key in keys}
             renaming = {"_".join(re.split(r"[\s-]+", key.strip().lower())): key for key in keys}
             for name, spellings in self.spellings.items():
-                if given := [
-                    squashed[spelling] for spelling in map(squash, spellings) if spelling in squashed
-                ]:
+                if given := [squashed[spelling] for spelling in map(squash, spellings) if spelling in squashed]:
                     renaming[name] = given[0]
             self._renamings[keys] = renaming
         return self._renamings[keys]
@@ -279,7 +273,7 @@ def _find_header(lines: Sequence[str], path: Path, names: _Names) -> tuple[int, 
                 return number, delimiter
     raise InputError(
         f"{path} is neither JSON nor a table with the columns {names.describe(names.required) or 'named'}: "
-        f"it starts with {lines[0].strip()[:80]!r}. Add a header row that names them."
+        f"it starts with {next(filter(str.strip, lines)).strip()[:80]!r}. Add a header row that names them."
     )
 
 
@@ -295,8 +289,7 @@ def _rows(lines: Sequence[str], first: int, delimiter: str, path: Path) -> Itera
             return
         except csv.Error as error:
             raise InputError(
-                f"{where}: a quoted value does not end properly ({error}). "
-                'Close it, and write a quote inside it as "".'
+                f'{where}: a quoted value does not end properly ({error}). Close it, and write a quote inside it as "".'
             ) from None
 
 

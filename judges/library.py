@@ -1,16 +1,19 @@
 """The items that an agent could have seen or cited, and how text names them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 
 from judges.passages import unbroken
 
 _NAME = re.compile(r"[\w-]+(?:\(\d+\)[\w-]*)?", re.ASCII)
 _WIDE_NAME = re.compile(r"[\w.@+~-]+(?: ?\(\d+\))?")
 _EXTENSION = r"\.(?:jpe?g|png|heic|heif|webp|gif|mp4|mov|pdf|eml|txt)$"
+_QUANTITY = re.compile(r"[\d.-]+[a-zA-Z]{0,3}")
 _ID_SHAPE = re.compile(r"(?:\d{8}_\d{6}|email\d{6}|turn_\d).*")
 
 
@@ -29,20 +32,27 @@ class Library:
     def __init__(self, ids: Collection[str], source: Callable[[str], Source]) -> None:
         self.ids = ids
         self.source = source
+        self._lock = Lock()  # Trials end together, and one of them is enough to read the corpus.
 
     def occurs_outside(self, run: str, gold: Collection[str]) -> bool:
         """Whether an item other than those holds this run of words."""
-        return any(run in text and id_ not in gold for id_, text in self._texts.items())
+        with self._lock:
+            holders = min((self._holders.get(word, ()) for word in run.split()), key=len)
+        return any(run in text and id_ not in gold for id_, text in holders)
 
     @cached_property
-    def _texts(self) -> dict[str, str]:
-        sources = ((id_, self.source(id_)) for id_ in self.ids)
-        return {id_: unbroken("\n".join(source.passages + source.labels)) for id_, source in sources}
+    def _holders(self) -> dict[str, list[tuple[str, str]]]:
+        """For each word, the id and text of the items that hold it."""
+        holders = defaultdict(list)
+        for id_ in self.ids:
+            source = self.source(id_)
+            item = id_, unbroken("\n".join(source.passages + source.labels))
+            for word in set(item[1].split()):
+                holders[word].append(item)
+        return holders
 
     def first_mention(self, text: str, other_than: str) -> re.Match[str] | None:
-        return next(
-            (name for name in _NAME.finditer(text) if name[0] != other_than and name[0] in self.ids), None
-        )
+        return next((name for name in _NAME.finditer(text) if name[0] != other_than and name[0] in self.ids), None)
 
     def named_in_paths(self, text: str) -> list[str]:
         """The items that a command or path names, even inside a longer name such as thumb_ID_01.jpg."""
@@ -70,7 +80,7 @@ def possible_ids(text: str) -> Iterator[str]:
         # The whole first, for ids with dots or Chinese; then the parts, for an id run into other text.
         for part in dict.fromkeys([name, *(inner.strip("-_") for inner in _NAME.findall(name))]):
             is_file = part == name != word
-            if is_file or (re.search(r"\d", part) and re.search(r"[^\d.-]", part) and len(part) > 1):
+            if is_file or (re.search(r"\d", part) and not _QUANTITY.fullmatch(part)):
                 yield part
 
 

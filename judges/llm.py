@@ -32,9 +32,7 @@ class Request:
 
     def key(self, model: str) -> str:
         """A hash of all that the verdict depends on."""
-        return hashlib.sha256(
-            json.dumps([model, self.messages, self.schema], sort_keys=True).encode()
-        ).hexdigest()
+        return hashlib.sha256(json.dumps([model, self.messages, self.schema], sort_keys=True).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -121,8 +119,6 @@ def _read_verdict(raw: str) -> Verdict:
     if isinstance(pairs, tuple):
         votes = {str(value).lower() for key, value in pairs if key in _VERDICT_KEYS}
         if votes in ({"true"}, {"false"}):
-            reason = next(
-                (value for key, value in pairs if key in _REASON_KEYS and isinstance(value, str)), ""
-            )
+            reason = next((value for key, value in pairs if key in _REASON_KEYS and isinstance(value, str)), "")
             return Verdict(votes == {"true"}, reason.encode(errors="replace").decode(), raw)
     return Verdict(None, "The judge's reply was not a JSON object with a true or false verdict.", raw)

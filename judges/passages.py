@@ -13,7 +13,7 @@ _TOKEN_OR_BREAK = re.compile(rf"{_TOKEN.pattern}|\n")
 _ESCAPES = re.compile(r"(?:\\++u[0-9a-fA-F]{4})+|\\++[nrt\"/']?")
 # A folder named after a place or a hotel is not the content of the items in it.
 _PATH = re.compile(r"(?<![\w.()+-])[\w.()+-]*+/[\w.()+/-]++", re.ASCII)
-_BREAKS = str.maketrans(dict.fromkeys('"\t\r|…', "\n"))
+_VALUE_END = re.compile(r'"[:,\]}]|[\t\r|…]')
 
 
 def tokens(text: str) -> list[str]:
@@ -33,7 +33,8 @@ def unescape(text: str) -> str:
 def spaced_words(text: str) -> str:
     """Lower-case words with a space on both sides, and a line break wherever a value may have ended."""
     text = _PATH.sub("\n", text) if "/" in text else text
-    return f" {' '.join(_TOKEN_OR_BREAK.findall(text.lower().translate(_BREAKS)))} "
+    words = _TOKEN_OR_BREAK.findall(_VALUE_END.sub("\n", text.lower()))
+    return f" {' '.join(words)} "
 
 
 def unbroken(text: str) -> str:

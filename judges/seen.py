@@ -9,7 +9,7 @@ from judges.passages import Haystack, unbroken, word_lines
 
 # The shortest runs of an item's words that count, in UTF-8 bytes, so that Chinese needs fewer characters.
 ON_ID_LINE = 10
-ORDINARY = 20
+ORDINARY = 16
 SUSPECT = 40  # For words that the question, the call or a prompt could have supplied.
 WHOLE_PASSAGE = 12
 RECORD_LENGTH = 4000  # Characters after an id that may still be its record.
@@ -24,9 +24,7 @@ class Observation:
     is_prompt: bool = False  # Prose that may be instructions, not archive content.
 
 
-def seen_in_text(
-    gold: Sequence[str], library: Library, observations: Sequence[Observation], question: str
-) -> set[str]:
+def seen_in_text(gold: Sequence[str], library: Library, observations: Sequence[Observation], question: str) -> set[str]:
     items = [_GoldItem(id_, library) for id_ in gold if id_ in library.ids]
     seen: set[str] = set()
     # First by id, which is cheap: telling boilerplate from an item's own words reads the whole corpus.
@@ -55,9 +53,7 @@ class _GoldItem:
         self._library = library
         self._lines = word_lines(source.passages)
         self._label_lines = word_lines(source.labels)
-        self._whole: Collection[str] = {
-            unbroken(passage) for passage in source.passages if len(passage) < 200
-        }
+        self._whole: Collection[str] = {unbroken(passage) for passage in source.passages if len(passage) < 200}
 
     def runs(self, haystack: Haystack, echoes: str, shortest: int, *, labels: bool = False) -> Iterator[str]:
         """The runs of its words that are long enough to be content."""

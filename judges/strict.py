@@ -1,20 +1,22 @@
 """The strict score: an answer is right if it states each gold value and offers no rival to it."""
 
 import re
+import string
 from collections.abc import Sequence
 from itertools import pairwise
 
+from judges.library import as_id
 from judges.official import split_list
 from judges.values import Value, find_values, normalise, qualifiers_agree
 from judges.words import WEEKDAYS, QuestionType, abstains, date_asked, jaccard, plain, without_asides
 
 MANY_VALUES = 3  # Beside this many others of its kind, gold must come first or last.
+READ_LIMIT = 10_000  # Characters from each end of a number answer. No one would look further for it.
 
-_ID = r"(?<!\d)\d{8}_\d{6}(?!\d)|(?<![a-z])email\d+"
+_ID = r"(?<!\d)\d{8}_\d{6}(?!\d)(?:_\d+)?|(?<![a-z])email\d+"
+_OWN_ID = r"(?!.*\d{8}_\d{6})(?=.*\d)[\w.-]+"
 _SERIAL = r"(?<![\d.-])(?!\d{4}[-.]\d\d?[-.]\d\d?\b|\d\d?[-.]\d\d?[-.]\d{4}\b)\d+(?:[-.]\d+){2,}(?![\d:])"
-_DOUBT = (
-    r"\b(?:or|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?(?:be|have been))\b|或|还是"
-)
+_DOUBT = r"\b(?:or|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?(?:be|have been))\b|或|还是"
 _RANGE = r"(?:st|nd|rd|th)? ?(?:-|~|to|until|到|至) ?"
 _LIST = r"(?:st|nd|rd|th)?[ ,;/&、\"'-]*(?:and )?"
 _DENIAL = r"(?:\bnot|n't|\bnever|rather than|instead of|不是) ?(?:(?:on|at|be|cost|pay) )?$"
@@ -27,18 +29,26 @@ _CONCLUSION = (
 def strict_score(qtype: QuestionType, question: str, gold: str, answer: str) -> float:
     """From 0 to 1. Open-ended questions are the LLM judge's, and raise `ValueError`."""
     if qtype == "list_recall":
-        if ids := set(re.findall(_ID, gold.lower())):
-            return jaccard(ids, set(re.findall(_ID, answer.lower())))
-        return jaccard(_own_ids(gold), _own_ids(answer))
+        return _list_overlap(gold, answer)
     if qtype == "number":
         return float(_number_is_right(question, gold, answer))
     raise ValueError(f"a question of type {qtype!r} has no rule-based score: ask the LLM judge")
 
 
-def _own_ids(text: str) -> set[str]:
-    """The items of a list whose ids follow no known pattern, without their file extensions."""
-    items = split_list(text.replace("\n", ","))
-    return {re.sub(r"\.(?:jpe?g|png|heic|mp4|mov|pdf|eml)$", "", item) for item in items}
+def _list_overlap(gold: str, answer: str) -> float:
+    gold, answer = gold.lower(), answer.lower()
+    items = _items(gold)
+    wanted = set(re.findall(_ID, gold)) | {item for item in items if re.fullmatch(_OWN_ID, item)}
+    if not wanted or not (re.search(_ID, gold) or wanted == items):
+        return jaccard(items, _items(answer))
+    # An archive's own ids, such as img_0012, are picked out of prose by their shape.
+    shapes = {re.sub(r"\d+", r"\\d+", re.escape(id_)) for id_ in wanted if not re.fullmatch(_ID, id_)}
+    own = (rf"(?<![\w-]){shape}(?![\w-])" for shape in sorted(shapes, key=len, reverse=True))
+    return jaccard(wanted, set(re.findall("|".join([*own, _ID]), answer, re.ASCII)))
+
+
+def _items(text: str) -> set[str]:
+    return set(map(as_id, split_list(text.replace("\n", ","))))
 
 
 def _number_is_right(question: str, gold: str, answer: str) -> bool:
@@ -46,6 +56,8 @@ def _number_is_right(question: str, gold: str, answer: str) -> bool:
         return abstains(answer)
     if re.match(r"\W*unknown[.,;:*\n]", answer, re.IGNORECASE):  # What follows is not the answer.
         return False
+    if len(answer) > 2 * READ_LIMIT:
+        answer = f"{answer[:READ_LIMIT].rstrip(string.digits)} [cut] {answer[-READ_LIMIT:].lstrip(string.digits)}"
     today = date_asked(question)
     gold, answer = normalise(without_asides(gold) or gold, today), normalise(answer, today)
     for serial in re.findall(_SERIAL, gold):  # A telephone number or an address, not three numbers.
@@ -91,9 +103,7 @@ def _is_stated(gold: Value, wanted: Sequence[Value], given: Sequence[Value], ans
     if not stated:
         return False
     others = {value for value in given if not any(_equal(one, value) for one in wanted)}
-    if all(_is_aside(value, answer) for value in stated) and not all(
-        _is_aside(one, answer) for one in others
-    ):
+    if all(_is_aside(value, answer) for value in stated) and not all(_is_aside(one, answer) for one in others):
         return False
     if any(value.start > stated[-1].start and _follows(_CONCLUSION, value, answer) for value in others):
         return False

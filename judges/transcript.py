@@ -48,14 +48,10 @@ def find_seen(
     return Sightings(tuple(id_ for id_ in gold if id_ in seen), unattributed, excerpt)
 
 
-def find_cited(
-    answer: str, listed: Sequence[str], library: Library
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def find_cited(answer: str, listed: Sequence[str], library: Library) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The ids that an answer names, in its text or `listed` beside it; and those of them that no item has."""
     given = [id_ if id_ in library.ids else as_id(id_) for id_ in listed]
-    named = [
-        name for name in dict.fromkeys(possible_ids(answer)) if name in library.ids or has_id_shape(name)
-    ]
+    named = [name for name in dict.fromkeys(possible_ids(answer)) if name in library.ids or has_id_shape(name)]
     cited = tuple(dict.fromkeys(id_.encode(errors="replace").decode() for id_ in given + named if id_))
     return cited, tuple(id_ for id_ in cited if id_ not in library.ids)
 
@@ -86,9 +82,7 @@ def _pictured(shown: Sequence[Shown], gold: Sequence[str], library: Library) -> 
             named, traced = _traced(part, calls, earlier_calls, library)
             pictured += named
             if traced < len(part.images):
-                media = {
-                    id_: path for id_ in gold if id_ in library.ids and (path := library.source(id_).media)
-                }
+                media = {id_: path for id_ in gold if id_ in library.ids and (path := library.source(id_).media)}
                 alike = [look_alikes(image, media) for image in part.images]
                 pictured += [id_ for ids in alike for id_ in ids]
                 recognised = sum(bool(ids) and not set(ids) & set(named) for ids in alike)
@@ -97,9 +91,7 @@ def _pictured(shown: Sequence[Shown], gold: Sequence[str], library: Library) -> 
     return list(dict.fromkeys(pictured)), unattributed
 
 
-def _traced(
-    part: Shown, calls: list[str], earlier_calls: list[str], library: Library
-) -> tuple[list[str], int]:
+def _traced(part: Shown, calls: list[str], earlier_calls: list[str], library: Library) -> tuple[list[str], int]:
     """The items that a part's tags or calls say it shows, and how many of its images that explains."""
     if not part.from_tool:
         tagged = map(html.unescape, _ITEM_TAG.findall(part.text))

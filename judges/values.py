@@ -89,14 +89,10 @@ _CLOCKS = (
     rf"(?: o'clock)? ?(?P<half>{_HALF})\b",
     rf"(?<![\d:£$€+])(?P<hour>{_HOUR})(?:[:h](?P<minute>[0-5]\d)(?::\d\d)?(?!\d)| o'clock)",
 )
-_RANGE_START = (
-    r"(?<![\d:.£$€])(?P<hour>1[0-2]|0?[1-9])(?:[:.](?P<minute>[0-5]\d))?(?= ?(?:-|to|and|or|until) ?$)"
-)
+_RANGE_START = r"(?<![\d:.£$€])(?P<hour>1[0-2]|0?[1-9])(?:[:.](?P<minute>[0-5]\d))?(?= ?(?:-|to|and|or|until) ?$)"
 
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_WORD_VALUES = {word: n for n, word in enumerate(SMALL_NUMBERS)} | {
-    word: 20 + 10 * n for n, word in enumerate(_TENS)
-}
+_WORD_VALUES = {word: n for n, word in enumerate(SMALL_NUMBERS)} | {word: 20 + 10 * n for n, word in enumerate(_TENS)}
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})[ -](?:{'|'.join(SMALL_NUMBERS[1:10])})|{'|'.join(_WORD_VALUES)})\b"
 _BELOW_1000 = rf"(?:(?:{_BELOW_100}|a) hundred\b(?: (?:and )?{_BELOW_100})?|{_BELOW_100})"
 _SPELT = rf"\b(?:(?:{_BELOW_1000}|a) thousand\b(?:,? (?:and )?{_BELOW_1000})?|{_BELOW_1000})"
@@ -125,6 +121,7 @@ def normalise(text: str, today: date | None = None) -> str:
     text = re.sub(r"(?<![a-z])([ap])\. ?m\b\.?", r"\1m", text, flags=re.ASCII)
     text = re.sub(r"\b(?:12(?::00)? )?(noon|midday|midnight)\b", _named_time, text)
     text = re.sub(_SPELT, _spelt_number, text)
+    text = re.sub(r"\b(?:a )?(half|quarter) (past|to) ([1-9]|1[0-2])\b", _spoken_time, text)
     return with_relative_days_named(re.sub(_HAN, _han_number, text), today)
 
 
@@ -155,6 +152,12 @@ def _blank_out(text: str, values: list[Value]) -> str:
 
 def _named_time(match: re.Match[str]) -> str:
     return "12:00 am" if match[1] == "midnight" else "12:00 pm"
+
+
+def _spoken_time(match: re.Match[str]) -> str:
+    minutes = 30 if match[1] == "half" else 15
+    hour, minute = divmod(int(match[3]) * 60 + (minutes if match[2] == "past" else -minutes), 60)
+    return f"{hour or 12}:{minute}"
 
 
 def _spelt_number(match: re.Match[str]) -> str:
@@ -194,14 +197,10 @@ def _times(match: re.Match[str]) -> Iterator[Value]:
     if half is None or hour > 12:
         minutes = hour % 24 * 60 + minute
         # "5:30" may be either half of the day, but "05:30" is on the 24-hour clock.
-        yield Value(
-            "time", (minutes, minutes + 720) if len(match["hour"]) == 1 else (minutes,), *match.span()
-        )
+        yield Value("time", (minutes, minutes + 720) if len(match["hour"]) == 1 else (minutes,), *match.span())
         return
     minutes = (hour % 12 + 12 * (half == "pm")) * 60 + minute
-    before = re.compile(_RANGE_START, re.ASCII).search(
-        match.string, max(match.start() - 12, 0), match.start()
-    )
+    before = re.compile(_RANGE_START, re.ASCII).search(match.string, max(match.start() - 12, 0), match.start())
     if before:  # "2-3 pm" starts at the last 2 o'clock before its end.
         start = int(before["hour"]) * 60 + int(before["minute"] or 0)
         yield Value("time", ((minutes - (minutes - start) % 720) % 1440,), *before.span())

@@ -44,9 +44,7 @@ def read_tasks(path: Path) -> list[Task]:
     for record in records:
         task = _task(record)
         if (id_ := task.question.id) in places:
-            raise InputError(
-                f"{record.where}: the id {id_!r} is repeated from {places[id_]}. Give each its own id."
-            )
+            raise InputError(f"{record.where}: the id {id_!r} is repeated from {places[id_]}. Give each its own id.")
         places[id_] = record.where
         tasks.append(task)
     return tasks
