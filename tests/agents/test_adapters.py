@@ -49,9 +49,7 @@ ANSWERED = {
 FAILED = {
     "codex": lines(codex_said("Let me look."), {"type": "turn.failed", "error": {"message": "refused"}}),
     "claude-code": lines({"type": "result", "subtype": "success", "is_error": True, "result": "refused"}),
-    "opencode": lines(
-        *opencode_step("Let me look."), {"type": "error", "error": {"data": {"message": "refused"}}}
-    ),
+    "opencode": lines(*opencode_step("Let me look."), {"type": "error", "error": {"data": {"message": "refused"}}}),
     "pi": lines(pi_said("Let me look.", "toolUse"), pi_said("", "error", errorMessage="refused")),
     "openclaw": json.dumps({"ok": False, "final": "Let me look.", "error": {"message": "refused"}}, indent=2),
 }
@@ -106,9 +104,7 @@ def test_the_providers_best_protocol_is_chosen(name, spoken, chosen):
     assert make_agent(name, model=model_info(spoken)).launch.protocol == chosen
 
 
-@pytest.mark.parametrize(
-    "version", ["latest", "^0.177.0", "0.177", "", "1.0.0/../x", "1.0.0\n", "npm:other@1.0.0"]
-)
+@pytest.mark.parametrize("version", ["latest", "^0.177.0", "0.177", "", "1.0.0/../x", "1.0.0\n", "npm:other@1.0.0"])
 def test_only_exact_versions_are_taken(version):
     with pytest.raises(InputError, match=r"not an exact version.*codex@0\.177\.3"):
         make_agent("codex", version)

@@ -70,9 +70,7 @@ def registry(server, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     node_folder(host_subdir()).parent.mkdir(parents=True)
     node_folder(host_subdir()).symlink_to(node)
-    (tmp_path / ".npmrc").write_text(
-        f"registry={server.url}\nomit=optional\nignore-scripts=false\nglobal=true\n"
-    )
+    (tmp_path / ".npmrc").write_text(f"registry={server.url}\nomit=optional\nignore-scripts=false\nglobal=true\n")
     return server
 
 

@@ -35,9 +35,7 @@ def ask(tmp_path):
 
 @pytest.fixture
 def run(ask, sandbox):
-    return lambda shell: ask(
-        CommandAgent(make_setup("command", sandbox=sandbox), CommandOptions(command=shell))
-    )
+    return lambda shell: ask(CommandAgent(make_setup("command", sandbox=sandbox), CommandOptions(command=shell)))
 
 
 @pytest.fixture

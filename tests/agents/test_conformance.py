@@ -1,0 +1,205 @@
+"""The five real programs in Docker, through the command line, against a scripted provider."""
+
+import json
+import re
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from harness.gateway.models import describe_model
+from harness.offline.policy import shell_call
+from harness.suites import load_suite
+from harness.systems.agents import is_installed
+from harness.systems.agents.catalog import BUILT_IN
+from harness.wire.messages import Message, ToolCall
+from tests.support.agents import documented
+from tests.support.cli import report, run_cli
+from tests.support.needs import require
+from tests.support.provider import Error, Provider, says
+from tests.support.sandboxing import ready_sandbox
+
+CLAUDE, GPT, VLLM, ROUTED = "anthropic/claude-opus-4-7", "openai/gpt-5.5", "hosted_vllm/x", "openrouter/a/b:free"
+CODE_MODE, TEXT_ONLY = "openai/gpt-5.6-sol", "openai/o3-mini"
+HOME_MODEL = {"codex": GPT, "claude-code": CLAUDE, "opencode": VLLM, "pi": VLLM, "openclaw": VLLM}
+NATIVE = [
+    ("codex", GPT),
+    ("codex", CODE_MODE),
+    ("claude-code", CLAUDE),
+    *((agent, model) for agent in ("opencode", "pi", "openclaw") for model in (CLAUDE, GPT, ROUTED)),
+]
+TRANSLATED = [("codex", VLLM), ("codex", CLAUDE), ("claude-code", VLLM), ("claude-code", GPT)]
+LOCAL_TOOLS = {"bash", "exec", "exec_command", "write_stdin", "wait", "read", "view_image", "grep", "glob"}
+LOCAL_TOOLS |= {"edit", "write", "apply_patch"}
+
+
+@pytest.fixture
+def run(demo_archive, tmp_path_factory):
+    """Runs the demo's first question. Gives the report's arms."""
+
+    def running(agent, provider, model=None, expect=0, **flags):
+        if agent in BUILT_IN:
+            installed = is_installed(agent, ready_sandbox("docker").architecture())
+            require(installed, f"{agent} is not installed")
+        model, out = model or HOME_MODEL[agent], tmp_path_factory.mktemp("agents") / "run"
+        flags = {"limit": 1, "judge": "none", "sandbox": "docker", "base_url": provider.base_url(model)} | flags
+        run_cli("run", data=demo_archive, out=out, agent=agent, model=model, expect=expect, **flags)
+        return report(out)["arms"]
+
+    ready_sandbox("docker")
+    return running
+
+
+@pytest.fixture(scope="module")
+def gold(demo_archive):
+    """A photo and an email that are evidence for the first question."""
+    suite = load_suite(demo_archive, "hard", None)
+    task = suite.tasks[0]
+    items = {item.modality: item for item in map(suite.corpus(task.corpus).items.get, task.evidence)}
+    photo, email = items["image"], items["email"]
+    return SimpleNamespace(photo=photo, email=email, path=f"/workspace/memory/raw_images/{photo.media.name}")
+
+
+def image_call(tools, path):
+    for tool in tools:
+        if tool.name.lower() in ("read", "view_image"):
+            argument = next(name for name in tool.parameters["properties"] if "path" in name.lower())
+            return ToolCall("call_image", tool.name, json.dumps({argument: path}))
+    return ToolCall("call_image", "exec", f"image(await tools.view_image({json.dumps({'path': path})}))")
+
+
+def tool_output(received):
+    return "\n".join(message.text for message in received.conversation.messages if message.role == "tool")
+
+
+def images(provider):
+    return [url for call in provider.calls for message in call.conversation.messages for url in message.images]
+
+
+def reader(command, image=None):
+    """A script that runs the command and opens the image at once, then answers with the first price printed."""
+
+    def script(received):
+        if any(message.role == "tool" for message in received.conversation.messages):
+            price = re.search(r"\d+\.\d\d\b", tool_output(received).partition("RECORD")[2])
+            return says(f"It was {price[0]}\u2028€." if price else tool_output(received))
+        tools = received.conversation.tools
+        calls = [shell_call(tools, f"echo RECORD; {command}"), *([image_call(tools, image)] if image else [])]
+        return Message("assistant", "Let me look.", calls=tuple(calls))
+
+    return script
+
+
+def print_email(gold):
+    return f"""jq -r '.[] | select(.id == "{gold.email.id}") | .detail' memory/emails.json"""
+
+
+def assert_answered(arm, gold):
+    (trial,) = arm["trials"]
+    assert trial["status"] == "answered", trial["reason"]
+    price = re.fullmatch(r"It was (.+)\u2028€\.", trial["answer"])
+    assert price, trial["answer"]
+    assert price[1] in gold.email.fields
+    assert gold.email.id in trial["evidence_seen"]
+
+
+@pytest.mark.parametrize(("agent", "model"), NATIVE + TRANSLATED)
+def test_tools_images_effort_and_tokens_reach_the_wire(run, gold, agent, model):
+    with Provider(reader(print_email(gold), gold.path)) as provider:
+        (arm,) = run(agent, provider, model, memory="raw", effort="xhigh")
+    assert_answered(arm, gold)
+    assert len(images(provider)) == 1
+    assert gold.photo.id in arm["trials"][0]["evidence_seen"]
+    assert arm["tokens"] == provider.billed
+    assert arm["translated"] == ((agent, model) in TRANSLATED)
+    assert len(provider.calls) == 2
+    known = describe_model(model)
+    for call in provider.calls:
+        assert (call.body["model"], call.conversation.effort) == (known.wire_name, "xhigh")
+        assert call.wire == known.protocols[0] or arm["translated"]
+        assert {tool.name.lower() for tool in call.conversation.tools} <= LOCAL_TOOLS
+
+
+@pytest.fixture(scope="module")
+def reference(demo_archive, tmp_path_factory):
+    """What the offline model answers through the built-in tool loop, by view and question."""
+    ready_sandbox("docker")
+    out = tmp_path_factory.mktemp("reference") / "run"
+    flags = {"memory": "sgm,raw", "limit": 2, "judge": "none"}
+    run_cli("run", data=demo_archive, out=out, agent="shell", model="offline/keyword", **flags)
+    return answers(report(out)["arms"])
+
+
+def answers(arms):
+    return {(arm["memory"], trial["question"]): trial["answer"] for arm in arms for trial in arm["trials"]}
+
+
+@pytest.mark.parametrize("agent", BUILT_IN)
+def test_demo_questions_get_the_answers_of_the_built_in_loop(run, reference, agent):
+    limit = 1 if agent == "openclaw" else 2  # It is slow to start.
+    with Provider() as provider:
+        arms = run(agent, provider, memory="sgm,raw", limit=limit, jobs=2)
+    assert len(answers(arms)) == 2 * limit
+    assert answers(arms).items() <= reference.items()
+    assert all(arm["trials"][0]["evidence_seen"] for arm in arms)
+    assert sum(arm["tokens"]["total"] for arm in arms) == provider.billed["total"]
+
+
+@pytest.mark.parametrize("agent", BUILT_IN)
+def test_the_indexed_views_command_is_on_the_path(run, gold, agent):
+    with Provider(reader(f"sgm show {gold.email.id}")) as provider:
+        (arm,) = run(agent, provider, memory="sgm-fs")
+    assert_answered(arm, gold)
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "opencode", "pi"])
+def test_a_text_only_model_is_sent_no_image(run, gold, agent):
+    assert not describe_model(TEXT_ONLY).vision
+    with Provider(reader(print_email(gold), gold.path)) as provider:
+        (arm,) = run(agent, provider, TEXT_ONLY, memory="raw")
+    assert_answered(arm, gold)
+    assert images(provider) == []
+
+
+@pytest.mark.parametrize("agent", BUILT_IN)
+def test_a_provider_error_is_not_scored(run, agent):
+    with Provider(lambda received: Error(400, "This deployment is retired.")) as provider:
+        (arm,) = run(agent, provider, expect=1)
+    (trial,) = arm["trials"]
+    assert (trial["status"], trial["score"], arm["qs"]) == ("infra_error", None, None)
+    assert "This deployment is retired." in trial["reason"]
+
+
+@pytest.mark.parametrize("agent", BUILT_IN)
+def test_a_trial_that_never_ends_is_a_timeout(run, agent):
+    released = threading.Event()
+    seconds = {"openclaw": 16, "opencode": 6}.get(agent, 3)
+    with Provider(lambda received: released.wait() and None) as provider:
+        try:
+            while not provider.calls:  # On a busy machine the time can run out before the first call.
+                assert seconds < 200
+                (arm,) = run(agent, provider, timeout=seconds)
+                seconds *= 2
+        finally:
+            released.set()
+    assert [(trial["status"], trial["score"]) for trial in arm["trials"]] == [("timeout", 0)]
+
+
+def test_the_documented_toml_agent_runs(run, gold, tmp_path):
+    path = tmp_path / "pi-shell.toml"
+    path.write_text(documented("toml"))
+    require(is_installed(str(path), ready_sandbox("docker").architecture()), "pi is not installed")
+    with Provider(reader(print_email(gold))) as provider:
+        (arm,) = run(str(path), provider, VLLM)
+    assert_answered(arm, gold)
+    assert [tool.name for tool in provider.calls[0].conversation.tools] == ["bash"]
+
+
+@pytest.mark.opt_in
+def test_another_version_of_codex_is_installed_and_run(run, gold):
+    with Provider(reader(print_email(gold), gold.path)) as provider:
+        (arm,) = run("codex@0.130.0", provider, "openai/unlisted", memory="raw", effort="xhigh")
+    assert_answered(arm, gold)
+    assert arm["version"] == "0.130.0"
+    assert "request_user_input" in str(provider.calls[0].body["tools"])  # The pinned version has no such tool.
+    assert (provider.calls[0].conversation.effort, len(images(provider))) == ("xhigh", 1)
