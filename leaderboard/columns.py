@@ -20,14 +20,10 @@ class Column:
 
 
 def _words(key: str, title: str, value: Callable[[Row], str | None]) -> Column:
-    return Column(
-        key, title, lambda row: value(row) or None, lambda row: value(row) or UNKNOWN, numeric=False
-    )
+    return Column(key, title, lambda row: value(row) or None, lambda row: value(row) or UNKNOWN, numeric=False)
 
 
-def _figure(
-    key: str, title: str, value: Callable[[Row], float | None], write: Callable[[Any], str]
-) -> Column:
+def _figure(key: str, title: str, value: Callable[[Row], float | None], write: Callable[[Any], str]) -> Column:
     def text(row: Row) -> str:
         estimated = write in (dollars, quantity) and ESTIMATED in row.marks and value(row) is not None
         return "~" * estimated + write(value(row))
@@ -117,8 +113,6 @@ def _grid(table: Table) -> tuple[list[bool], list[list[str]]]:
 
 def _notes(table: Table) -> list[str]:
     several = len(table.groups) > 1
-    groups = [
-        f"Group {name}: {shared}." if several else f"{shared}." for name, shared in table.groups.items()
-    ]
+    groups = [f"Group {name}: {shared}." if several else f"{shared}." for name, shared in table.groups.items()]
     marks = [f"{mark.capitalize()}: {meaning}" for mark, meaning in marks_of(table.rows).items() if meaning]
     return [UNITS, *groups, *marks]

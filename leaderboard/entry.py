@@ -36,7 +36,7 @@ class Tokens(Part):
 
 
 class System(Part):
-    kind: Kind
+    kind: Kind | None
     agent: Name
     version: str | None
     model: Name | None
@@ -46,9 +46,11 @@ class System(Part):
 
 
 class Judge(Part):
-    models: Annotated[list[Name], Field(min_length=1)]
+    models: Annotated[dict[Name, Name | None], Field(min_length=1)]
+    """Each with its effort."""
     rubric: Hash
     built_in_rubric: bool
+    custom_endpoint: bool
 
 
 class Protocol(Part):
@@ -56,7 +58,7 @@ class Protocol(Part):
     sandbox: Name | None
     """Null when nothing ran in a sandbox."""
     judge: Judge | None
-    """Null when no question needs one."""
+    """Null when none was asked, which is possible only if no answer needed one."""
     repeats: Annotated[int, Field(ge=1, le=10**6)]
     questions_in_split: Count
     limits: dict[str, Amount | None]

@@ -9,9 +9,7 @@ from leaderboard.stats import Interval
 
 UNKNOWN = "–"
 
-_UNPRINTABLE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -50,9 +48,7 @@ def dollars(cost: float | None) -> str:
 def quantity(count: float | None) -> str:
     if count is None:
         return UNKNOWN
-    return (
-        f"{count / 1e6:.2f}M" if count >= 1e6 else f"{count / 1e3:.1f}K" if count >= 1e3 else f"{count:.0f}"
-    )
+    return f"{count / 1e6:.2f}M" if count >= 1e6 else f"{count / 1e3:.1f}K" if count >= 1e3 else f"{count:.0f}"
 
 
 def duration(seconds: float | None) -> str:

@@ -48,8 +48,7 @@ def reported_row(cells: Mapping[str, str], benchmark: str, split: str) -> Row:
         agent=given["agent"],
         model=model.strip() or None,
         effort=given.get("effort"),
-        memory=given.get("memory", "raw" if without_sgm else "sgm" if kind == "Agent" else "").lower()
-        or None,
+        memory=given.get("memory", "raw" if without_sgm else "sgm" if kind == "Agent" else "").lower() or None,
         qs=qs,
         marks=(REPORTED,),
         tokens=tokens * 1e6 if tokens and tokens < MOST_MILLIONS else tokens,
@@ -87,7 +86,5 @@ def _number(cells: Mapping[str, str], name: str) -> float | None:
     except ValueError:
         value = math.nan
     if not 0 <= value <= 1e12:
-        raise LeaderboardError(
-            f"{name} is {cells[name]!r:.40}. Give a number of 0 or more, or leave it empty."
-        )
+        raise LeaderboardError(f"{name} is {cells[name]!r:.40}. Give a number of 0 or more, or leave it empty.")
     return value

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import TypeVar
 
-from leaderboard.entry import Entry, Index, Kind, Recall, slug
+from leaderboard.entry import Entry, Index, Judge, Kind, slug
 from leaderboard.stats import Interval, rank_ranges
 from leaderboard.summary import NO_ISOLATION, STAND_IN
 
@@ -23,7 +23,7 @@ class Row:
 
     benchmark: str
     split: str
-    kind: Kind
+    kind: Kind | None
     agent: str
     model: str | None
     memory: str | None
@@ -48,10 +48,6 @@ class Row:
     @property
     def agent_label(self) -> str:
         return " ".join(filter(None, [self.agent, self.variant and f"[{self.variant}]"]))
-
-    @property
-    def recalls(self) -> Recall | None:
-        return self.entry.summary.recall_at.get(HEADLINE_DEPTH) if self.entry else None
 
 
 @dataclass(frozen=True)
@@ -128,9 +124,9 @@ def file_names(stems: Iterable[str]) -> list[str]:
     return list(names)
 
 
-def judged_by(entry: Entry) -> tuple[str, ...]:
+def judged_by(entry: Entry) -> Hashable:
     judge = entry.protocol.judge
-    return (*sorted(judge.models), judge.rubric) if judge else ()
+    return judge and (frozenset(judge.models.items()), judge.rubric, judge.custom_endpoint)
 
 
 def _likeness(row: Row) -> Hashable:
@@ -146,13 +142,18 @@ def _describe(row: Row) -> str:
         return "Reported elsewhere, under conditions that were not checked; not ranked"
     judge = entry.protocol.judge
     facts = [
-        {"Oracle": "Ceiling, given the gold items", "NIAH": "Given a pool with the gold items"}.get(row.kind),
+        {"Oracle": "Ceiling, given the gold items", "NIAH": "Given a pool with the gold items"}.get(row.kind or ""),
         f"{len(entry.questions):,} questions ({entry.hashes.questions[:6]})",
         f"data {entry.hashes.data[:6]}" if entry.hashes.data else "answers made elsewhere",
-        f"judge {' + '.join(judge.models)} (rubric {judge.rubric[:6]})" if judge else "no judge needed",
+        _describe_judge(judge) if judge else "no judge needed",
         *(mark for mark in (STAND_IN, NO_ISOLATION) if mark in row.marks),
     ]
     return "; ".join(filter(None, facts))
+
+
+def _describe_judge(judge: Judge) -> str:
+    models = " + ".join(f"{model} ({effort})" if effort else model for model, effort in judge.models.items())
+    return f"judge {models}{' at a custom endpoint' * judge.custom_endpoint}, rubric {judge.rubric[:6]}"
 
 
 def _table(rows: Sequence[Row]) -> Table:

@@ -23,9 +23,7 @@ class Section:
     charts: dict[str, Chart]  # By file name.
 
 
-def site_files(
-    entries: Iterable[Entry], reported: Iterable[Row] = (), title: str = DEFAULT_TITLE
-) -> dict[str, str]:
+def site_files(entries: Iterable[Entry], reported: Iterable[Row] = (), title: str = DEFAULT_TITLE) -> dict[str, str]:
     """The text of every file, by relative path."""
     tables = tabulate(entries, reported)
     parts = sections(tables)
@@ -55,9 +53,7 @@ def sections(tables: Sequence[Table]) -> list[Section]:
     parts = []
     for name, (title, table, charts) in zip(file_names(title for title, _, _ in found), found, strict=True):
         stems = file_names(chart.name for chart in charts)
-        parts.append(
-            Section(name, title, table, {f"{name}-{s}.svg": c for s, c in zip(stems, charts, strict=True)})
-        )
+        parts.append(Section(name, title, table, {f"{name}-{s}.svg": c for s, c in zip(stems, charts, strict=True)}))
     return parts
 
 

@@ -97,9 +97,7 @@ def _grouped(values: Sequence[float], clusters: Sequence[str]) -> list[list[floa
     return list(groups.values())
 
 
-def _clustered(
-    values: Sequence[float], clusters: Sequence[str], lowest: int
-) -> tuple[list[float], list[float]]:
+def _clustered(values: Sequence[float], clusters: Sequence[str], lowest: int) -> tuple[list[float], list[float]]:
     """Cluster means, and their shares of the variance scaled to sum to Kish's effective count."""
     if len(values) == 0 or len(values) != len(clusters):
         raise ValueError("Give at least one value, and one cluster for each value.")
@@ -148,10 +146,7 @@ def _sign_flip_p(totals: Sequence[float]) -> float:
     sizes = np.sort([abs(total) for total in totals if abs(total) > TIE])
     if len(sizes) > EXACT_UP_TO:
         random = np.random.default_rng(0)
-        signs = (
-            random.integers(0, 2, (1000, len(sizes)), np.int8) * 2 - 1
-            for _ in range(SAMPLED_PATTERNS // 1000)
-        )
+        signs = (random.integers(0, 2, (1000, len(sizes)), np.int8) * 2 - 1 for _ in range(SAMPLED_PATTERNS // 1000))
         extreme = sum(int((abs(batch @ sizes) >= observed).sum()) for batch in signs)
         return (extreme + 1) / (SAMPLED_PATTERNS + 1)
     # Meet in the middle: two lists of 2^16 sums stand for 2^32 patterns.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from math import fsum
 from statistics import fmean
 
-from leaderboard.entry import Entry, EvidenceTotals, Question, Recall, Score, Summary, Tokens, Trial
+from leaderboard.entry import Entry, EvidenceTotals, Judge, Question, Recall, Score, Summary, Tokens, Trial
 from leaderboard.stats import score_interval
 
 STANDARD_JUDGE = "openai/gpt-5-mini"
@@ -16,9 +16,11 @@ ESTIMATED, NO_ISOLATION, REPORTED = "estimated cost", "no isolation", "reported"
 MEANINGS = {
     STAND_IN: "A rule-based stand-in answered. The score says nothing about any real model.",
     SUBSET: "Only some of the split's questions were asked.",
-    ANOTHER_JUDGE: f"The judge was not {STANDARD_JUDGE} with the built-in rubric.",
+    ANOTHER_JUDGE: f"The judge, its server or its rubric was not the standard one ({STANDARD_JUDGE}).",
     ESTIMATED: "Some token counts were estimated, not sent by the provider.",
     NO_ISOLATION: "The agent ran outside a sandbox, so it could have read the gold answers.",
+    "translated": "The gateway translated between the agent's protocol and the provider's.",
+    "custom endpoint": "The model was reached at an address given by the user.",
     REPORTED: "Copied from a publication, not measured by this harness.",
 }
 
@@ -45,9 +47,7 @@ def summarise(questions: Sequence[Question], trials: Sequence[Trial]) -> Summary
     )
 
 
-def grouped_trials(
-    questions: Sequence[Question], trials: Sequence[Trial]
-) -> dict[str, dict[str, list[Trial]]]:
+def grouped_trials(questions: Sequence[Question], trials: Sequence[Trial]) -> dict[str, dict[str, list[Trial]]]:
     """By breakdown, then by value."""
     groups_of = {question.id: question.groups for question in questions}
     grouped: dict[str, dict[str, list[Trial]]] = defaultdict(dict)
@@ -63,9 +63,8 @@ def required_marks(entry: Entry) -> list[str]:
     called_for = {
         STAND_IN: (entry.system.model or "").startswith(STAND_IN_PROVIDER),
         SUBSET: len(entry.questions) < entry.protocol.questions_in_split,
-        ANOTHER_JUDGE: judge and (judge.models != [STANDARD_JUDGE] or not judge.built_in_rubric),
-        ESTIMATED: any(charge.estimated for charge in entry.charges)
-        or (entry.index and entry.index.estimated),
+        ANOTHER_JUDGE: judge and not _is_standard(judge),
+        ESTIMATED: any(charge.estimated for charge in entry.charges) or (entry.index and entry.index.estimated),
         NO_ISOLATION: entry.protocol.sandbox == "local",
     }
     return [mark for mark, applies in called_for.items() if applies]
@@ -80,6 +79,10 @@ def total(amounts: Iterable[float | None]) -> float | None:
 def known_mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
+
+
+def _is_standard(judge: Judge) -> bool:
+    return judge.models == {STANDARD_JUDGE: "minimal"} and judge.built_in_rubric and not judge.custom_endpoint
 
 
 def _tokens(counts: Sequence[Tokens | None]) -> Tokens | None:

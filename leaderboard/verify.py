@@ -27,11 +27,7 @@ def mismatches(stated: Any, expected: Any, source: str, place: str = "") -> Iter
     if isinstance(stated, dict) and isinstance(expected, dict):
         for key in stated | expected:
             yield from mismatches(stated.get(key), expected.get(key), source, f"{place}.{key}".lstrip("."))
-    elif (
-        isinstance(stated, list | tuple)
-        and isinstance(expected, list | tuple)
-        and len(stated) == len(expected)
-    ):
+    elif isinstance(stated, list | tuple) and isinstance(expected, list | tuple) and len(stated) == len(expected):
         for index, (one, other) in enumerate(zip(stated, expected, strict=True)):
             yield from mismatches(one, other, source, f"{place}[{index}]")
     elif stated != expected and not _close(stated, expected):
@@ -70,9 +66,7 @@ def _charges(entry: Entry) -> Iterator[str]:
     for index, charge in enumerate(entry.charges):
         if charge.rates is not None:
             cost = fsum(count * charge.rates.get(bucket, 0) for bucket, count in charge.tokens.items()) / 1e6
-            yield from mismatches(
-                charge.cost_usd, cost, "its tokens and rates give", f"charges[{index}].cost_usd"
-            )
+            yield from mismatches(charge.cost_usd, cost, "its tokens and rates give", f"charges[{index}].cost_usd")
     summary = entry.summary
     if entry.charges or summary.cost_usd:
         charged = total(charge.cost_usd for charge in entry.charges)

@@ -62,9 +62,7 @@ def _synthetic(tables: Sequence[Table]) -> Chart | None:
     names = Names(rows)
     canvas = Canvas("Synthetic against real scores", tables[0].benchmark + names.shared)
     rho = rank_correlation([real.qs for real, _ in pairs], [synthetic.qs for _, synthetic in pairs])
-    verdict = (
-        "needs three systems whose scores differ" if rho is None else f"{rho:.2f} over {len(pairs)} systems"
-    )
+    verdict = "needs three systems whose scores differ" if rho is None else f"{rho:.2f} over {len(pairs)} systems"
     canvas.y += 14
     canvas.text((16, canvas.y), f"Rank correlation (Spearman): {verdict}", bold=True)
     tops = [row.interval[1] if row.interval else row.qs for pair in pairs for row in pair]
@@ -72,19 +70,12 @@ def _synthetic(tables: Sequence[Table]) -> Chart | None:
     canvas.line([(plot.left, plot.bottom), (plot.right, plot.top)], "soft", dashed=True)
     for real, synthetic in pairs:
         if real.interval and synthetic.interval:
-            canvas.whisker(
-                plot.at(real.interval[0], synthetic.qs), plot.at(real.interval[1], synthetic.qs), 0
-            )
-            canvas.whisker(
-                plot.at(real.qs, synthetic.interval[0]), plot.at(real.qs, synthetic.interval[1]), 0
-            )
+            canvas.whisker(plot.at(real.interval[0], synthetic.qs), plot.at(real.interval[1], synthetic.qs), 0)
+            canvas.whisker(plot.at(real.qs, synthetic.interval[0]), plot.at(real.qs, synthetic.interval[1]), 0)
         words = f"{tip(real, real.qs, None)} real, {percent(synthetic.qs)} synthetic"
         canvas.marker(plot.at(real.qs, synthetic.qs), 0, words, hollow=not real.entry)
     places = [plot.at(real.qs, synthetic.qs) for real, synthetic in pairs]
     key = plot.label_all(list(zip(places, map(names.label, rows), strict=True)))
     others = len(matches) - len(pairs)
-    note = (
-        "Dashed: equal scores. Whiskers: 95% intervals."
-        + f" Left out as unlike the rest: {others}." * bool(others)
-    )
+    note = "Dashed: equal scores. Whiskers: 95% intervals." + f" Left out as unlike the rest: {others}." * bool(others)
     return canvas.finish("synthetic-against-real", [note, key, *names.notes()])

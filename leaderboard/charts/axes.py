@@ -32,9 +32,7 @@ def cost_axis(title: str, costs: Sequence[float]) -> Axis:
         low, high = (low + high - 1) / 2, (low + high + 1) / 2
     start = 0.14 if 0 in costs else 0
     decades = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / 8))
-    steps = [
-        Decimal(step).scaleb(power) for power in decades for step in ((1, 2, 5) if high - low < 3 else (1,))
-    ]
+    steps = [Decimal(step).scaleb(power) for power in decades for step in ((1, 2, 5) if high - low < 3 else (1,))]
     ticks = {
         float(step): f"${step:,.2f}" if 0.09 < step < 1 else f"${step:,f}"
         for step in steps
@@ -102,18 +100,12 @@ class Plot:
                 if self._is_free(box):
                     self.taken.append(box)
                     if abs(lift) > 20:
-                        self.canvas.line(
-                            [(x + side * 2, y + lift / 6), (x + side * 13, y + lift)], "soft", 0.6
-                        )
-                    self.canvas.text(
-                        (x + side * gap, y + lift + 4), words, anchor="start" if side > 0 else "end"
-                    )
+                        self.canvas.line([(x + side * 2, y + lift / 6), (x + side * 13, y + lift)], "soft", 0.6)
+                    self.canvas.text((x + side * gap, y + lift + 4), words, anchor="start" if side > 0 else "end")
                     return True
         return False
 
     def _is_free(self, box: Box) -> bool:
         left, top, right, bottom = box
         inside = left > self.left and right < WIDTH - 6 and top > self.top - 10 and bottom < self.bottom
-        return inside and not any(
-            left < t[2] and t[0] < right and top < t[3] and t[1] < bottom for t in self.taken
-        )
+        return inside and not any(left < t[2] and t[0] < right and top < t[3] and t[1] < bottom for t in self.taken)

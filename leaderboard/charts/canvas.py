@@ -74,9 +74,7 @@ class Canvas:
         self.notes([subtitle])
         self.y += 8
 
-    def text(
-        self, at: Point, words: str, ink: str = "ink", anchor: str = "start", bold: bool = False
-    ) -> Element:
+    def text(self, at: Point, words: str, ink: str = "ink", anchor: str = "start", bold: bool = False) -> Element:
         element = self._add("text", fill=ink, x=at[0], y=at[1], text_anchor=anchor)
         element.text = one_line(words)
         if bold:

@@ -30,9 +30,7 @@ def score_sample(row: Row, size: float, score: float, interval: Interval | None)
 
 
 def score_axis_for(curves: Curves) -> Axis:
-    return score_axis(
-        "Score (%)", [s.interval[1] if s.interval else s.value for _, curve in curves for s in curve]
-    )
+    return score_axis("Score (%)", [s.interval[1] if s.interval else s.value for _, curve in curves for s in curve])
 
 
 def draw_curves(canvas: Canvas, x: Axis, y: Axis, curves: Curves) -> None:
@@ -50,9 +48,7 @@ def draw_curves(canvas: Canvas, x: Axis, y: Axis, curves: Curves) -> None:
             canvas.line([at(sample.size, sample.value) for sample in samples], colour(series), 1.8)
         for sample in samples:
             if sample.interval:
-                canvas.whisker(
-                    at(sample.size, sample.interval[0]), at(sample.size, sample.interval[1]), series
-                )
+                canvas.whisker(at(sample.size, sample.interval[0]), at(sample.size, sample.interval[1]), series)
             canvas.marker(at(sample.size, sample.value), series, sample.tip, hollow=not sample.row.entry)
 
 

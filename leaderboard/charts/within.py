@@ -13,7 +13,7 @@ from leaderboard.entry import Kind
 from leaderboard.formats import dollars, percent, points
 from leaderboard.rows import Row, Table, group_by, merged, natural
 
-KINDS = get_args(Kind)[::-1]
+KINDS = (*get_args(Kind)[::-1], None)
 VIEW_SERIES = {"raw": 1, "descriptive": 3, "sgm": 0, "sgm-fs": 2}
 VIEW_LABELS = {"raw": "raw (SGM off)", "sgm": "sgm (SGM on)"}
 
@@ -41,7 +41,7 @@ def _cost(table: Table) -> Chart | None:
         return None
     names = Names(rows)
     canvas = Canvas("Cost against accuracy", table.title + names.shared)
-    canvas.legend((index, kind) for index, kind in enumerate(KINDS) if any(row.kind == kind for row in rows))
+    canvas.legend((index, kind or "Other") for index, kind in enumerate(KINDS) if any(row.kind == kind for row in rows))
     x = cost_axis("Answer cost of one pass (USD, log scale)", [row.cost_usd or 0 for row in rows])
     y = score_axis("Score (%)", [row.interval[1] if row.interval else row.qs for row in rows])
     plot = Plot(canvas, x, y, 340 if len(rows) < 16 else 480)
@@ -50,9 +50,7 @@ def _cost(table: Table) -> Chart | None:
     for best in frontiers:
         corners = [plot.at(row.cost_usd or 0, row.qs) for row in best]
         ends = [across for across, _ in corners[1:]] + [plot.right]
-        steps = [
-            point for corner, end in zip(corners, ends, strict=True) for point in (corner, (end, corner[1]))
-        ]
+        steps = [point for corner, end in zip(corners, ends, strict=True) for point in (corner, (end, corner[1]))]
         canvas.line(steps, "soft", 1.2, dashed=True).set("data-frontier", best[0].group)
         for start, end in pairwise(steps):
             plot.avoid(start, end)
@@ -78,9 +76,7 @@ def _cost(table: Table) -> Chart | None:
 
 
 def _ablation(table: Table) -> Chart | None:
-    viewed = sorted(
-        (row for row in table.rows if row.memory in VIEWS), key=lambda r: VIEWS.index(r.memory or "")
-    )
+    viewed = sorted((row for row in table.rows if row.memory in VIEWS), key=lambda r: VIEWS.index(r.memory or ""))
     systems = group_by(viewed, lambda row: (row.group, row.agent_label, row.model_label))
     sets = [rows for rows in systems.values() if len({row.memory for row in rows}) > 1]
     if not sets:
@@ -125,9 +121,7 @@ def _ablation(table: Table) -> Chart | None:
 
 def _gaps(rows: Sequence[Row]) -> list[tuple[str, str]]:
     by_view = {row.memory or "": row for row in rows}
-    pairs = [pair for pair in CONTRASTS if set(pair) <= by_view.keys()] or [
-        (list(by_view)[-1], next(iter(by_view)))
-    ]
+    pairs = [pair for pair in CONTRASTS if set(pair) <= by_view.keys()] or [(list(by_view)[-1], next(iter(by_view)))]
     gaps = []
     for richer, plainer in pairs:
         a, b = by_view[richer], by_view[plainer]
@@ -154,15 +148,11 @@ def _estimate(
 
 
 def _breakdown(table: Table, name: str) -> Chart:
-    rows = [
-        (row, scores)
-        for row in table.rows
-        if row.entry and (scores := row.entry.summary.breakdowns.get(name))
-    ]
+    rows = [(row, scores) for row in table.rows if row.entry and (scores := row.entry.summary.breakdowns.get(name))]
     names = Names([row for row, _ in rows])
     canvas = Canvas(f"Score by {'question type' if name == 'type' else name}", table.title + names.shared)
     canvas.legend(
-        (index, kind) for index, kind in enumerate(KINDS) if any(row.kind == kind for row, _ in rows)
+        (index, kind or "Other") for index, kind in enumerate(KINDS) if any(row.kind == kind for row, _ in rows)
     )
     values = sorted({value for _, scores in rows for value in scores}, key=natural)
     room = min(260, max(text_width(names.label(row)) for row, _ in rows))

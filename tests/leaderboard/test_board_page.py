@@ -88,9 +88,7 @@ def test_every_link_leads_to_a_file_of_the_site(visit, board):
 def test_markup_in_an_entry_stays_text(visit, tmp_path):
     names = dict.fromkeys(["agent", "model", "memory", "benchmark", "split", "judge"], MARKUP)
     entry = make_entry(**names, marks=[MARKUP], groups=lambda _: {MARKUP: MARKUP})
-    rival = reported_row(
-        {"agent": MARKUP, "qs": "1", "link": f"https://example.org/{MARKUP}"}, MARKUP, MARKUP
-    )
+    rival = reported_row({"agent": MARKUP, "qs": "1", "link": f"https://example.org/{MARKUP}"}, MARKUP, MARKUP)
     page = visit(build(tmp_path, [entry], [rival]))
     assert column(page, "memory")[0] == MARKUP
     assert page.locator("img").count() == 0 and page.locator("script").count() == 1

@@ -28,10 +28,7 @@ def words(svg):
 def markers(svg):
     """Each tooltip, with its place."""
     tipped = (path for path in svg.findall("{*}path") if len(path))
-    return {
-        path[0].text: tuple(map(float, re.match(r"M(\S+) ([\d.]+)", path.get("d")).groups()))
-        for path in tipped
-    }
+    return {path[0].text: tuple(map(float, re.match(r"M(\S+) ([\d.]+)", path.get("d")).groups())) for path in tipped}
 
 
 def test_the_frontier_leaves_out_the_beaten_and_the_unpriced():
@@ -54,9 +51,7 @@ def test_cost_is_on_a_log_axis_with_free_apart_and_unknown_left_out():
 
 
 def test_the_ceiling_is_not_on_the_frontier():
-    chart = draw(
-        [scoring(20, agent="oracle", kind="Oracle", rate=0.1), scoring(5), scoring(9, agent="b", rate=8)]
-    )
+    chart = draw([scoring(20, agent="oracle", kind="Oracle", rate=0.1), scoring(5), scoring(9, agent="b", rate=8)])
     (line,) = chart["cost"].findall("{*}polyline[@data-frontier]")
     start = tuple(map(float, line.get("points").split()[0].split(",")))
     assert start == next(place for tip, place in markers(chart["cost"]).items() if tip.startswith("scout"))
@@ -69,20 +64,14 @@ def test_sgm_on_is_paired_only_with_its_own_sgm_off():
 
 
 def test_every_chart_carries_the_marks():
-    entries = [
-        scoring(9, model="offline/keyword", memory=view, estimated=view == "raw") for view in ("sgm", "raw")
-    ]
+    entries = [scoring(9, model="offline/keyword", memory=view, estimated=view == "raw") for view in ("sgm", "raw")]
     charts = draw(entries)
     assert set(charts) == {"cost", "sgm", "by-type"}
-    assert all(
-        "stand-in model" in words(svg) and "[a] Estimated cost" in words(svg) for svg in charts.values()
-    )
+    assert all("stand-in model" in words(svg) and "[a] Estimated cost" in words(svg) for svg in charts.values())
 
 
 def test_haystack_joins_one_systems_pools():
-    chart = draw(
-        [scoring(right, kind="NIAH", split=f"niah{size}") for size, right in [(25, 16), (50, 9), (100, 2)]]
-    )
+    chart = draw([scoring(right, kind="NIAH", split=f"niah{size}") for size, right in [(25, 16), (50, 9), (100, 2)]])
     places = sorted(markers(chart["haystack"]).values())
     assert len(places) == 3 and places == sorted(places, key=lambda place: place[1])
 
@@ -110,8 +99,6 @@ def test_synthetic_against_real_states_the_rank_correlation():
 @settings(max_examples=25)
 @given(st.text(min_size=1, max_size=300), st.floats(0, 1e9), st.integers(0, 20))
 def test_any_name_and_price_give_well_formed_charts(name, rate, right):
-    charts = draw(
-        [scoring(right, agent=name, rate=rate, memory=view, marks=[name]) for view in ("sgm", "raw")]
-    )
+    charts = draw([scoring(right, agent=name, rate=rate, memory=view, marks=[name]) for view in ("sgm", "raw")])
     assert len(charts) == 3
     assert all(0 < x < 740 for x, _ in markers(charts["cost"]).values())

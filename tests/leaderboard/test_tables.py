@@ -87,9 +87,7 @@ def test_reported_cells_are_read_as_people_type_them(cells, field, expected):
     assert getattr(reported(**cells), field) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    "cells", [{"qs": "480"}, {"qs": ""}, {"qs": "inf"}, {"cost_usd": "-1"}, {"type": "x"}]
-)
+@pytest.mark.parametrize("cells", [{"qs": "480"}, {"qs": ""}, {"qs": "inf"}, {"cost_usd": "-1"}, {"type": "x"}])
 def test_an_impossible_reported_cell_is_named(cells):
     with pytest.raises(LeaderboardError, match=next(iter(cells))):
         reported(**cells)

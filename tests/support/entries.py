@@ -86,7 +86,12 @@ def make_entry(
         protocol={
             "harness_version": "0.1.0",
             "sandbox": sandbox,
-            "judge": {"models": [judge], "rubric": sha("rubric"), "built_in_rubric": True},
+            "judge": {
+                "models": {judge: "minimal"},
+                "rubric": sha("rubric"),
+                "built_in_rubric": True,
+                "custom_endpoint": False,
+            },
             "repeats": repeats,
             "questions_in_split": len(scores) + unasked,
             "limits": {"timeout": 600},

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+from harness.cli.options import PATH
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, type=PATH, metavar="RUN_OR_ENTRY...")
+@click.option("--out", type=PATH, required=True, metavar="SITE", help="The site's folder.")
+@click.option("--reported", type=PATH, multiple=True, metavar="CSV", help="Published results to show as reported.")
+@click.option("--title", help="The page's heading.")
+def board(sources: tuple[Path, ...], out: Path, reported: tuple[Path, ...], title: str | None) -> None:
+    """Build a static leaderboard from runs, entries, or folders of either."""
+    from harness.console import warn
+    from harness.errors import HarnessError
+    from harness.publish.output import write_files
+    from harness.publish.sources import gather
+    from leaderboard.site import DEFAULT_TITLE, site_files
+
+    found = gather(sources, reported)
+    for refusal in found.refusals:
+        warn(f"Left out: {refusal}")
+    if not found.entries and not found.reported:
+        raise HarnessError("No result is fit for a board, so nothing was written.")
+    write_files(out, site_files(found.entries, found.reported, title or DEFAULT_TITLE), "board", prune=True)
+    print((out / "index.html").absolute())
+    raise SystemExit(1 if found.refusals else 0)

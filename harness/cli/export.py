@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from harness.cli.options import PATH
+
+FORMATS = ("entry", "atm", "ama", "atif", "csv", "markdown", "latex", "svg")
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.option("--format", "name", type=click.Choice(FORMATS, case_sensitive=False), required=True)
+@click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write into.")
+def export(run: Path, name: str, out: Path) -> None:
+    """Write a run as entries, submissions, trajectories, tables or charts.
+
+    Only entry, markdown, latex and svg hold no answer or archive content.
+    """
+    from harness.console import warn
+    from harness.errors import HarnessError
+    from harness.publish.exports import export_files
+    from harness.publish.output import write_files
+    from harness.runs.results import load_results
+
+    results = load_results(run)
+    files, refusals = export_files(results, name)
+    for refusal in refusals:
+        warn(f"Left out: {refusal}")
+    if not files:
+        raise HarnessError(f"{run} has nothing to export as {name}, so nothing was written.")
+    if name == "atm" and any(arm.complete and arm.qs is None for arm in results.arms):
+        warn(f"Unjudged arms get their answers only. For the row and submission, run: atm-harness judge {run}")
+    write_files(out, files, "export")
+    for written in dict.fromkeys(path.partition("/")[0] for path in files):
+        print(out / written)
+    raise SystemExit(1 if refusals else 0)

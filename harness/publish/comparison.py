@@ -1,0 +1,33 @@
+"""A comparison in words, for a terminal or a page."""
+
+from collections.abc import Callable
+
+from harness.wire.messages import Json
+from leaderboard.formats import dollars, one_line, percent, points, quantity
+from leaderboard.summary import ESTIMATED
+
+
+def describe_pair(pair: Json) -> dict[str, str]:
+    low, high = pair["ci"]
+    detectable, about = pair["detectable_difference"], "~" * (ESTIMATED in pair["marks"])
+    return {
+        "Scores": f"{percent(pair['qs_a'])} against {percent(pair['qs_b'])}",
+        "Difference": f"{points(pair['difference'])} points",
+        "95% interval": f"{points(low)} to {points(high)}",
+        "p (Holm)": "<0.0001" if pair["p_value"] < 0.0001 else f"{pair['p_value']:.2g}",
+        "Won, lost": f"{pair['won']}, {pair['lost']} of {pair['questions']}",
+        "Detectable": "none: too few questions" if detectable is None else f"{detectable * 100:.0f} points",
+        "Tokens": about + _signed(pair["tokens_change"], quantity),
+        "Cost": about + _signed(pair["cost_usd_change"], dollars),
+        "Evidence seen": _signed(pair["evidence_seen_change"], lambda share: f"{percent(share)} points"),
+    }
+
+
+def pair_text(pair: Json) -> str:
+    facts = describe_pair(pair) | {"Measures": pair["contrast"], "Marked": ", ".join(pair["marks"])}
+    lines = [f"{pair['a']} minus {pair['b']}", *(f"  {name:15}{fact}" for name, fact in facts.items() if fact)]
+    return "\n".join(map(one_line, lines)).replace("−", "-")
+
+
+def _signed(change: float | None, write: Callable[[float], str]) -> str:
+    return "unknown" if change is None else ("−" if change < 0 else "+") + write(abs(change))

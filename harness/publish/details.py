@@ -1,0 +1,90 @@
+"""What the page shows when a trial is opened."""
+
+from collections.abc import Mapping, Sequence
+
+from harness.gateway.ledger import Call
+from harness.gateway.prices import Price
+from harness.gateway.transcript import Step
+from harness.publish.gold import GoldItem
+from harness.publish.highlight import highlighted
+from harness.runs.results import ArmResult, TrialResult
+from harness.wire.messages import Json
+from leaderboard.formats import dollars, duration, percent
+
+DIAGNOSES = {
+    "right_with_evidence": "Right, with the evidence",
+    "right_without_evidence": "Right, without the evidence",
+    "saw_but_wrong": "Saw the evidence, and got it wrong",
+    "never_found": "Never found the evidence",
+}
+ROLES = {"system": "System prompt", "user": "Prompt", "assistant": "Model", "tool": "Tool result"}
+CALL_COLUMNS = ("Call", "Model", "State", "Input", "Cache read", "Cache write", "Output", "Time", "Cost")
+FOLDED_FROM = 400  # Characters of a prompt that holds no evidence.
+
+
+def trial_details(
+    arm: ArmResult, result: TrialResult, steps: Sequence[Step], calls: Sequence[Call], gold: Sequence[GoldItem]
+) -> Json:
+    trial, ids = result.trial, result.task.evidence
+    gold_phrases = {phrase for item in gold for phrase in item.phrases}
+    prices = arm.manifest.prices
+    titles = {c.id: f"Model · call {number} · {_cost(c, prices)}" for number, c in enumerate(calls, 1)}
+
+    def shown(step: Step) -> Json:
+        message = step.message
+        text = highlighted(message.text, ids, gold_phrases)
+        is_long_prompt = message.role in ("system", "user") and len(message.text) > FOLDED_FROM
+        return {
+            "role": message.role,
+            "title": titles.get(step.call or "", ROLES[message.role]),
+            "text": text,
+            "reasoning": message.reasoning,
+            "calls": [highlighted(f"{call.name} {call.arguments}", ids, ()) for call in message.calls],
+            "images": [image for image in message.images if image.startswith("data:image/")],
+            "folded": is_long_prompt and len(text) == 1 and not message.images,
+        }
+
+    def use(item_id: str) -> str:
+        seen = ("seen" if item_id in trial.seen else "not seen") if trial.attempt else None
+        return ", ".join(filter(None, [seen, "cited" if item_id in trial.cited else "not cited"]))
+
+    return {
+        "question": result.task.question.text,
+        "answer": highlighted(trial.answer or "(none)", ids, ()),
+        "gold": result.task.gold,
+        "facts": [(name, fact) for name, fact in _facts(arm, result) if fact],
+        "items": [{"id": item.id, "text": item.text, "image": item.image, "use": use(item.id)} for item in gold],
+        "steps": [shown(step) for step in steps],
+        "calls": [CALL_COLUMNS, *(_call_row(number, call, prices) for number, call in enumerate(calls, 1))],
+    }
+
+
+def _facts(arm: ArmResult, result: TrialResult) -> list[tuple[str, str | None]]:
+    trial, scores, spend = result.trial, result.scores, result.spend
+    score = "None yet" if scores.score is None else f"{percent(scores.score)}, strict {percent(scores.strict)}"
+    about, words = "~" * spend.estimated, {True: "Yes", False: "No", None: "No verdict"}
+    cost = f"{about}{dollars(spend.cost)} for {about}{spend.usage.total:,} tokens in {duration(trial.seconds)}"
+    return [
+        ("Score", f"{score} ({result.task.qtype})"),
+        ("Status", ": ".join(filter(None, [trial.status, trial.reason]))),
+        ("Repeat", f"{trial.repeat + 1} of {arm.record.repeats}" if arm.record.repeats > 1 else None),
+        *(("Judge", f"{words[v.value]}. {v.reason} ({v.model})") for v in scores.verdicts if v),
+        ("Diagnosis", DIAGNOSES.get(result.diagnosis or "")),
+        ("Supported", scores.support and f"{words[scores.support.value]}. {scores.support.reason}"),
+        ("Invented ids", ", ".join(trial.invented[:50])),
+        ("Unattributed images", str(trial.unattributed_images or "")),
+        ("Top retrieved", ", ".join((trial.ranking or ())[:10])),
+        ("Refused", "; ".join(trial.refusals)),
+        ("Cost", cost if arm.record.metered and trial.attempt else None),
+        *((name.replace("_", " ").capitalize(), str(note)) for name, note in trial.notes.items()),
+    ]
+
+
+def _cost(call: Call, prices: Mapping[str, Price]) -> str:
+    return "~" * call.estimated + dollars(call.cost(prices))
+
+
+def _call_row(number: int, call: Call, prices: Mapping[str, Price]) -> list[str]:
+    usage = call.usage
+    tokens = (f"{count:,}" for count in (usage.input, usage.cache_read, usage.cache_write, usage.output))
+    return [str(number), call.model, call.state, *tokens, duration(call.seconds), _cost(call, prices)]

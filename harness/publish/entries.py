@@ -1,0 +1,151 @@
+"""From a run's arms to entries."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import judges
+from harness.cache import digest
+from harness.publish.charges import Calls, answer_calls, charges
+from harness.runs.measures import RECALL_DEPTHS
+from harness.runs.records import JudgeRecord
+from harness.runs.results import ArmResult, Results, TrialResult
+from leaderboard.entry import FORMAT, VERSION, Entry, Evidence, Index, Judge, Question, Tokens, Trial
+from leaderboard.summary import required_marks, summarise
+from leaderboard.verify import mismatches
+
+PRIVATE_OPTION = re.compile(r"command|key|token|secret|password|url|path|file|prompt")
+PLAIN_VALUE = re.compile(r"\w[\w.@+-]{0,60}(/[\w.:@+-]{1,60}){0,2}")
+
+
+def why_unscored(results: Results, arm: ArmResult) -> str | None:
+    """Why the arm has no score, and the fix."""
+    statuses = [result.trial.status for result in arm.trials if result.score is None]
+    if not statuses:
+        return None
+    lack = f"{len(statuses)} of its {len(arm.trials)} trials have no score"
+    state = f"{arm.record.id} is {'unjudged' if arm.complete else 'incomplete'}: {lack}."
+    if {"pending", "infra_error"} & set(statuses):
+        return f"{state} Run the same command again to resume it."
+    if "over_limit" in statuses:
+        return f"{state} The provider refused their size: use a model with larger limits."
+    return f"{state} Run: atm-harness judge {results.folder.path}"
+
+
+def refusals(results: Results) -> list[str]:
+    return [reason for arm in results.arms if (reason := why_unscored(results, arm))]
+
+
+def make_entries(results: Results) -> list[Entry]:
+    """One for each arm that has a score."""
+    calls = answer_calls(results.folder)
+    return [make_entry(arm, calls) for arm in results.arms if arm.qs is not None]
+
+
+def make_entry(arm: ArmResult, calls: Calls) -> Entry:
+    record, manifest = arm.record, arm.manifest
+    questions = [Question(id=t.question.id, cluster=t.cluster, groups=dict(t.groups)) for t in manifest.tasks]
+    retrieves = any(result.trial.ranking is not None for result in arm.trials)
+    trials = [_trial(result, record.metered, retrieves) for result in arm.trials]
+    answers = [(r.trial.question, r.trial.repeat, r.trial.status, r.trial.answer) for r in arm.trials]
+    fields = {
+        "format": FORMAT,
+        "schema_version": VERSION,
+        "id": record.id,
+        "benchmark": manifest.benchmark,
+        "split": manifest.split,
+        "system": record.model_dump(include={"kind", "agent", "version", "model", "effort", "memory"})
+        | {"options": _public(record.options)},
+        "marks": marks(arm),
+        "protocol": {
+            "harness_version": manifest.harness_version,
+            "sandbox": record.sandbox,
+            "judge": manifest.judge and _judge(manifest.judge),
+            "repeats": record.repeats,
+            "questions_in_split": manifest.split_size,
+            "limits": record.limits,
+        },
+        "hashes": {
+            "data": manifest.data_hash,
+            "questions": manifest.questions_hash,
+            "prompt": record.prompt_hash,
+            "answers": digest(answers),
+        },
+        "summary": summarise(questions, trials),
+        "index": arm.index and Index(seconds=arm.index_seconds, cost_usd=arm.index.cost, estimated=arm.index.estimated),
+        "judge_cost_usd": arm.judging.cost,
+        "wasted_cost_usd": arm.wasted.cost if record.metered else None,
+        "charges": charges((c for r in arm.trials for c in calls.get(r.trial.attempt, ())), manifest.prices),
+        "questions": questions,
+        "trials": trials,
+    }
+    entry = Entry.model_validate(fields)
+    return entry.model_copy(update={"marks": list(dict.fromkeys([*entry.marks, *required_marks(entry)]))})
+
+
+def departures(entry: Entry, results: Results) -> list[str]:
+    """Where an entry is not what its run gives."""
+    arm = next((arm for arm in results.arms if arm.record.id == entry.id), None)
+    if arm is None:
+        return [f"The run has no arm {entry.id}, only {', '.join(arm.record.id for arm in results.arms)}."]
+    if reason := why_unscored(results, arm):
+        return [reason]
+    derived = make_entry(arm, answer_calls(results.folder))
+    return list(mismatches(entry.model_dump(), derived.model_dump(), "the run gives"))
+
+
+def marks(arm: ArmResult) -> list[str]:
+    unsent = arm.record.effort and arm.wire_efforts - {arm.record.effort}
+    return [*arm.marks, *(["effort not sent as asked"] if unsent else [])]
+
+
+def _public(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Commands, addresses and paths may hold a key, so they are published as a hash."""
+
+    def shown(name: str, value: Any) -> Any:
+        if value is None or isinstance(value, int | float):
+            return value
+        plain = isinstance(value, str) and PLAIN_VALUE.fullmatch(value) and not PRIVATE_OPTION.search(name)
+        return value if plain else f"#{digest(value)[:8]}"
+
+    return {name: shown(name, value) for name, value in options.items()}
+
+
+def _judge(judge: JudgeRecord) -> Judge:
+    return Judge(
+        models=judge.models,
+        rubric=hashlib.sha256(judge.rubric.encode()).hexdigest(),
+        built_in_rubric=judge.built_in_rubric,
+        custom_endpoint=bool(judge.base_url),
+    )
+
+
+def _trial(result: TrialResult, metered: bool, retrieves: bool) -> Trial:
+    trial, gold = result.trial, set(result.task.evidence)
+    depths = RECALL_DEPTHS if retrieves and gold else ()
+    fields = trial.model_dump(include={"question", "repeat", "status", "seconds"}) | {
+        "score": result.score,
+        "score_strict": result.scores.strict,
+        "tokens": {name: getattr(result.spend.usage, name) for name in Tokens.model_fields} if metered else None,
+        "cost_usd": result.spend.cost if metered else None,
+        "recall": {str(k): len(gold.intersection((trial.ranking or ())[:k])) / len(gold) for k in depths},
+        "evidence": evidence_usage(result),
+    }
+    return Trial.model_validate(fields)
+
+
+def evidence_usage(result: TrialResult) -> Evidence | None:
+    """Shares and counts only: the ids would give the gold away."""
+    trial, gold = result.trial, set(result.task.evidence)
+    if not gold or not trial.attempt:
+        return None
+    precision, recall = judges.precision_recall(trial.cited, gold)
+    return Evidence(
+        seen=len(gold.intersection(trial.seen)) / len(gold),
+        cited_precision=precision,
+        cited_recall=recall,
+        invented=len(trial.invented),
+        supported=result.scores.support.value if result.scores.support else None,
+        diagnosis=result.diagnosis,
+    )

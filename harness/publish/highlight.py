@@ -1,0 +1,52 @@
+"""Gold evidence picked out in a transcript."""
+
+import json
+import re
+from collections.abc import Iterable
+
+SHORTEST_PHRASE = 20  # Anything shorter turns up in other items too.
+LONGEST_STRETCH = 20_000  # Characters shown between two highlights.
+MOST_HIGHLIGHTS = 500
+
+
+def phrases(passages: Iterable[str]) -> set[str]:
+    """The lines of an item's text, as they are and as JSON spells them."""
+    lines = {line.strip() for passage in passages for line in passage.splitlines()[:50]}
+    return {
+        spelling
+        for line in lines
+        if len(line) >= SHORTEST_PHRASE
+        for spelling in (line, json.dumps(line)[1:-1], json.dumps(line, ensure_ascii=False)[1:-1])
+    }
+
+
+def highlighted(text: str, ids: Iterable[str], gold_phrases: Iterable[str]) -> list[str]:
+    """The text in pieces, of which every second one is gold."""
+    spans = [span for phrase in gold_phrases for span in _occurrences(text, phrase)]
+    for item_id in ids:
+        spans += [(start, end) for start, end in _occurrences(text, item_id) if _stands_alone(text, start, end)]
+    pieces, done = [], 0
+    for start, end in sorted(spans)[:MOST_HIGHLIGHTS]:
+        if end > done:
+            pieces += [_abridged(text[done:start]), text[max(start, done) : end]]
+            done = end
+    return [*pieces, _abridged(text[done:])]
+
+
+def _occurrences(text: str, part: str) -> Iterable[tuple[int, int]]:
+    end = 0
+    while part and (start := text.find(part, end)) >= 0:
+        end = start + len(part)
+        yield start, end
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    before, after = text[max(0, start - 2) : start], text[end : end + 1]
+    return not re.search(r"(?<!\\)\w$", before, re.ASCII) and not re.match(r"\w", after, re.ASCII)
+
+
+def _abridged(text: str) -> str:
+    if len(text) <= LONGEST_STRETCH:
+        return text
+    half = LONGEST_STRETCH // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters are not shown here …]\n{text[-half:]}"

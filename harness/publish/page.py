@@ -1,0 +1,94 @@
+"""A run's private page: one file for the grid, and one script for each trial, loaded when it is opened."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import PackageLoader
+
+from harness import __version__, journal
+from harness.cache import digest
+from harness.publish.charges import answer_calls
+from harness.publish.comparison import describe_pair
+from harness.publish.details import DIAGNOSES, trial_details
+from harness.publish.entries import make_entry, marks, why_unscored
+from harness.publish.gold import Gold
+from harness.publish.pairs import compare_pairs, view_contrasts
+from harness.runs.results import Results, TrialResult, load_results
+from harness.runs.summary import summarise_arm
+from leaderboard.charts import charts_within
+from leaderboard.rows import tabulate
+from leaderboard.site import templates
+from leaderboard.summary import MEANINGS
+
+TRIAL_SCRIPT = re.compile(r"[0-9a-f]{20}\.js")
+
+
+@dataclass(frozen=True)
+class Cell:
+    script: str
+    result: TrialResult
+
+    @property
+    def outcome(self) -> str:
+        score = self.result.score
+        if score is None:
+            return "unscored"
+        if self.result.trial.status != "answered":
+            return "failed"
+        return "right" if score == 1 else "partial" if score else "wrong"
+
+    @property
+    def text(self) -> str:
+        if (status := self.result.trial.status) != "answered":
+            return status.replace("_", " ")
+        score = self.result.score
+        return "unjudged" if score is None else f"{score:.2g}"
+
+
+def write_page(run_folder: Path) -> Path:
+    """Returns the file to open."""
+    results, out = load_results(run_folder), run_folder / "report"
+    calls, gold = answer_calls(results.folder), Gold(results.manifest)
+    (out / "trials").mkdir(parents=True, exist_ok=True)
+    stale = {path.name for path in (out / "trials").iterdir() if TRIAL_SCRIPT.fullmatch(path.name)}
+    grid: dict[str, list[list[Cell]]] = {t.question.id: [[] for _ in results.arms] for t in results.manifest.tasks}
+    for column, arm in enumerate(results.arms):
+        # A script is named by all that it shows, so a second report rewrites only what changed.
+        context = digest(__version__, gold.in_place, repr(arm.record), repr(results.manifest.prices))
+        for result in arm.trials:
+            name = digest(context, repr(result))[:20]
+            grid[result.trial.question][column].append(Cell(name, result))
+            if f"{name}.js" in stale:
+                stale.remove(f"{name}.js")
+                continue
+            steps = results.folder.transcript(result.trial).steps
+            details = trial_details(arm, result, steps, calls.get(result.trial.attempt, []), gold.items(result.task))
+            script = f'showTrial("{name}", {json.dumps(details)});\n'
+            journal.replace(out / "trials" / f"{name}.js", script.encode())
+    entries = [make_entry(arm, calls) for arm in results.arms if arm.qs is not None]
+    charts = {chart.name: chart for table in tabulate(entries) for chart in charts_within(table)}
+    journal.replace(out / "index.html", _render(results, grid=grid, charts=charts).encode(errors="replace"))
+    for name in stale:
+        (out / "trials" / name).unlink(missing_ok=True)
+    return (out / "index.html").absolute()
+
+
+def _render(results: Results, **content: object) -> str:
+    manifest = results.manifest
+    arms = [summarise_arm(arm) | {"marks": marks(arm), "unscored": why_unscored(results, arm)} for arm in results.arms]
+    return (
+        templates(PackageLoader("harness.publish"))
+        .get_template("report.html")
+        .render(
+            content,
+            title=f"{manifest.benchmark}, {manifest.split}",
+            manifest=manifest,
+            arms=arms,
+            namesakes=len({(a["agent"], a["model"], a["effort"], a["memory"]) for a in arms}) < len(arms),
+            pairs=[pair | {"facts": describe_pair(pair)} for pair in compare_pairs(view_contrasts(results.arms))],
+            meanings={mark: MEANINGS[mark] for arm in arms for mark in arm["marks"] if mark in MEANINGS},
+            diagnoses=DIAGNOSES,
+        )
+    )

@@ -1,0 +1,96 @@
+"""Entries and reported results from what a user names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.console import warn
+from harness.errors import InputError
+from harness.runs.folder import RunFolder
+from harness.userfiles import MEGABYTE, as_text, read_json, read_records
+from leaderboard.entry import Entry, parse_entry
+from leaderboard.errors import LeaderboardError, SchemaError
+from leaderboard.reported import COLUMNS, REQUIRED, reported_row
+from leaderboard.rows import Row
+from leaderboard.verify import inconsistencies
+
+ENTRY_LIMIT = 64 * MEGABYTE
+REPORTED_LIMIT = MEGABYTE
+TABLE_SUFFIXES = (".csv", ".tsv")
+DEFAULT_TABLE = ("ATM-Bench", "hard")
+
+
+@dataclass
+class Sources:
+    entries: list[Entry] = field(default_factory=list)
+    reported: list[Row] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)  # Why an arm or an entry was left out.
+
+    def add(self, path: Path) -> None:
+        """A run, an entry, or a folder of either."""
+        if RunFolder(path).exists:
+            self._add_run(path)
+        elif not path.is_dir():
+            self._add_entry(path)
+        elif inner := [p for p in sorted(path.iterdir()) if RunFolder(p).exists or _is_entry_file(p)]:
+            for child in inner:
+                self.add(child)
+        else:
+            raise InputError(f"{path} is not a run and holds no run or entry. Name the --out folder of a run.")
+
+    def _add_run(self, path: Path) -> None:
+        from harness.publish.entries import make_entries, refusals
+        from harness.runs.results import load_results
+
+        results = load_results(path)
+        self.entries += make_entries(results)
+        self.refusals += [f"{path}: {reason}" for reason in refusals(results)]
+
+    def _add_entry(self, path: Path) -> None:
+        entry, faults = check_entry(path)
+        if entry and not faults:
+            self.entries.append(entry)
+        else:
+            self.refusals.append(f"{path} fails `atm-harness verify`: {faults[0]}")
+
+
+def gather(paths: Sequence[Path], reported: Sequence[Path]) -> Sources:
+    sources = Sources()
+    tables = [path for path in paths if path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir()]
+    for path in paths:
+        if path not in tables:
+            sources.add(path)
+    for path in [*tables, *reported]:
+        sources.reported += _read_reported(path)
+    return sources
+
+
+def check_entry(path: Path) -> tuple[Entry | None, list[str]]:
+    """The entry, and what is wrong with it. A file that is no entry at all is bad input."""
+    try:
+        entry = parse_entry(read_json(path, limit=ENTRY_LIMIT))
+    except SchemaError as error:
+        return None, [str(error)]
+    except LeaderboardError as error:
+        raise InputError(f"{path}: {error}") from None
+    return entry, inconsistencies(entry)
+
+
+def _is_entry_file(path: Path) -> bool:
+    """Not the ._ files that a Mac leaves beside it."""
+    return path.suffix.lower() == ".json" and not path.name.startswith(".")
+
+
+def _read_reported(path: Path) -> list[Row]:
+    rows = []
+    records = read_records(path, COLUMNS, required=REQUIRED, limit=REPORTED_LIMIT)
+    for record in records:
+        try:
+            rows.append(reported_row({name: as_text(record.get(name)) for name in COLUMNS}, *DEFAULT_TABLE))
+        except LeaderboardError as error:
+            raise InputError(f"{record.where}: {error}") from None
+    if 0 < max(row.qs for row in rows) <= 0.01 and not any("%" in as_text(record["qs"]) for record in records):
+        raise InputError(f"{path}: no qs is above 1, so they look like fractions. Give percentages, such as 48.08%.")
+    if missing := [name for name in ("benchmark", "split") if name not in records[0]]:
+        warn(f"{path} has no {' or '.join(missing)} column. The defaults are {', '.join(DEFAULT_TABLE)}.")
+    return rows
