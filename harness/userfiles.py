@@ -8,7 +8,7 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -67,26 +67,33 @@ def read_records(
     *,
     required: Sequence[str] = (),
     under: Sequence[str] = (),
+    ids: Set[str] = frozenset(),
     limit: int = SIZE_LIMIT,
 ) -> list[Record]:
     """The objects of a JSON or JSON Lines file, or the rows of a table, told apart by content.
 
     Keys come back in lower case with underscores. `columns` maps a key to its accepted spellings, best first.
-    Every record has the `required` keys. In JSON the list may sit under one of the keys in `under`.
+    Every record has the `required` keys. In JSON the list may sit under one of the keys in `under`,
+    and an object with any of `ids` for a key is read as a table from id to answer.
     """
     text = read_text(path, limit=limit)
     names = _Names(columns or {}, required)
     is_json = _JSON_START.match(text)
-    found = _json_records(text, path, under) if is_json else _table_records(text, path, names)
+    found = _json_records(text, path, under, ids) if is_json else _table_records(text, path, names)
     records = [names.record(fields, where) for fields, where in found]
     if not records:
         raise InputError(f"{path} holds no records. Check that it is the right file and was saved whole.")
     return records
 
 
+def is_null(value: Any) -> bool:
+    """Null, or the NaN that pandas writes for it."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
 def as_text(value: Any) -> str:
     """A JSON value or cell as the text that its writer meant; null and NaN are empty."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if is_null(value):
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
@@ -166,9 +173,9 @@ def _skip_blanks(text: str, position: int) -> int:
     return match.end() if match else position
 
 
-def _json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+def _json_values(text: str, path: Path, objects: type[dict[str, Any]] | None = None) -> Iterator[tuple[int, Any]]:
     """Each value in turn, with the line where it starts."""
-    decoder = json.JSONDecoder()
+    decoder = json.JSONDecoder(object_pairs_hook=objects)
     line, counted, end = 1, 0, 0
     while (start := _skip_blanks(text, end)) < len(text):
         line += text.count("\n", counted, start)
@@ -187,20 +194,35 @@ def _json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def _json_records(text: str, path: Path, under: Sequence[str]) -> Iterator[tuple[Mapping[str, Any], str]]:
+def _json_records(
+    text: str, path: Path, under: Sequence[str], ids: Set[str]
+) -> Iterator[tuple[Mapping[str, Any], str]]:
     wrappers = set(map(squash, under))
-    for line, value in _json_values(text, path):
+    for line, value in _json_values(text, path, _Object if ids else None):
         if isinstance(value, dict):
             lists = (inner for key, inner in value.items() if squash(key) in wrappers and _holds_objects(inner))
             value = next(lists, value)
         if isinstance(value, list):
             places = [(entry, f"{path}, entry {number}") for number, entry in enumerate(value, 1)]
+        elif isinstance(value, _Object) and not ids.isdisjoint(value):
+            places = [
+                ({"id": id_} | (entry if isinstance(entry, dict) else {"answer": entry}), f"{path}, key {id_!r}")
+                for id_, entry in value.pairs
+            ]
         else:
             places = [(value, f"{path}, line {line}")]
         for entry, where in places:
             if not isinstance(entry, dict):
                 raise InputError(f'{where}: expected an object, such as {{"id": ...}}, not {entry!r:.40}.')
             yield entry, where
+
+
+class _Object(dict[str, Any]):
+    """A JSON object that remembers a key given twice."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
 
 
 def _holds_objects(value: Any) -> bool:

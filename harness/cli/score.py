@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness.cli.options import PATH, json_option, judge_options
+
+
+@click.command()
+@click.option("--questions", type=PATH, metavar="FILE", required=True, help="Rows of id, question and answer.")
+@click.option("--answers", type=PATH, metavar="FILE", required=True, help="Rows of id and answer (or prediction).")
+@click.option("--out", type=PATH, metavar="RUN", help="Keep the result as a run, for report, compare and board.")
+@click.option("--name", metavar="NAME", help="What reports call these answers. [the file's name]")
+@judge_options
+@json_option
+def score(questions: Path, answers: Path, out: Path | None, name: str | None, as_json: bool, **flags: Any) -> None:
+    """Grade answers that were made elsewhere.
+
+    Both files may be JSON, JSON Lines or CSV. A missing answer scores 0. Verdicts are kept, so scoring again
+    pays only for answers that changed.
+    """
+    from harness.runs.answers import read_submission, score_submission
+    from harness.runs.printing import print_results
+    from harness.runs.settings import JudgeSettings, validated
+
+    settings = validated(JudgeSettings, {flag: value for flag, value in flags.items() if value is not None})
+    results = score_submission(read_submission(questions, answers, name), settings, out)
+    print_results(results, as_json)
+    raise SystemExit(0 if results.complete else 1)

@@ -1,0 +1,147 @@
+"""`score` and the judging stage, through the command line."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.cli import report, run_cli
+from tests.support.needs import shared_data
+from tests.support.provider import Error, Provider, says
+
+JUDGE = "openai/gpt-5-mini"
+QUESTIONS = [
+    {"id": "price", "question": "How much?", "answer": "£500"},
+    {"id": "time", "question": "When?", "answer": "9:15"},
+    {"id": "list", "question": "Which?", "answer": "20190304_101112, 20190305_090000"},
+    {"id": "place", "question": "Where?", "answer": "The old mill"},
+    {"id": "bird", "question": "What bird?", "answer": "A heron"},
+]
+ANSWERS = {"price": "£500", "time": "9:15", "list": ["20190304_101112"], "place": "The mill", "bird": "A swan"}
+
+
+@pytest.fixture
+def score(tmp_path):
+    """Runs the command on a table of answers or a file's text, and gives its one arm and its messages."""
+    questions = tmp_path / "questions.json"
+    questions.write_text(json.dumps(QUESTIONS))
+
+    def score(answers=ANSWERS, provider=None, **flags):
+        if isinstance(answers, dict):
+            answers = "\n".join(json.dumps({"id": id_, "answer": answer}) for id_, answer in answers.items())
+        (file := tmp_path / "mine.txt").write_bytes(answers.encode())
+        judging = {"judge_base_url": provider.base_url(JUDGE), "retry_wait": 0.01} if provider else {"judge": "none"}
+        done = run_cli("score", "--json", questions=questions, answers=file, **judging | flags)
+        return json.loads(done.stdout)["arms"][0] if done.stdout else None, done.stderr
+
+    return score
+
+
+def scores(arm, key="score"):
+    return {trial["question"]: trial[key] for trial in arm["trials"]}
+
+
+def verdict(value):
+    return says(json.dumps({"reason": "Scripted.", "verdict": value}))
+
+
+def candidate(received):
+    return json.loads(received.conversation.messages[-1].text.partition("\n")[2])["candidate_answer"]
+
+
+def knows_the_mill(received):
+    return verdict("mill" in candidate(received))
+
+
+def test_a_spreadsheet_is_scored_without_a_judge(score):
+    arm, _ = score("\ufeffID;Prediction\r\nprice;£5000\r\n\r\ntime;\r\nlist;20190304_101112\r\nplace;x\r\nbird;\r\n")
+    assert scores(arm) == {"price": 1, "time": 1, "list": 0.5, "place": None, "bird": 0}
+    assert scores(arm, "score_strict") == {"price": 0, "time": 0, "list": 0.5, "place": None, "bird": 0}
+    assert arm["scores_differ"] == ["price", "time"]
+    assert (arm["complete"], arm["qs"], arm["cost_usd"], arm["tokens"]["total"]) == (True, None, None, None)
+    assert scores(arm, "evidence_cited")["list"] == ["20190304_101112"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"price": "£1", "price": "£500", "stray": 1, "list": null}',
+        '[{"id": "price", "answer": "£1"}, {"id": "price", "answer": "gold", "prediction": "£500"},'
+        ' {"id": "stray", "answer": 1}, {"id": "list", "answer": NaN}]',
+    ],
+)
+def test_missing_unknown_and_repeated_ids_are_named(score, text):
+    arm, messages = score(text)
+    assert scores(arm) == {"price": 1, "time": 0, "list": 0, "place": 0, "bird": 0}
+    assert arm["qs"] == 0.2
+    assert re.search("Missing.*: time, list, place, bird\n.*Unknown.*: stray\n.*Repeated.*: price\n", messages)
+
+
+def test_a_bad_file_or_a_missing_key_writes_nothing(score, tmp_path):
+    assert "line 2: 'id' is empty" in score("id,answer\n,3\n", out=tmp_path / "run", expect=2)[1]
+    assert "OPENAI_API_KEY" in score(judge=JUDGE, env={}, out=tmp_path / "run", expect=2)[1]
+    assert not (tmp_path / "run").exists()
+
+
+def test_no_key_is_needed_where_no_verdict_is(score):
+    assert score({"price": "£500"}, judge=JUDGE, env={})[0]["qs"] == 0.2
+
+
+def test_an_agents_run_is_never_overwritten(score, tmp_path, demo_archive):
+    run = tmp_path / "run"
+    run_cli("run", data=demo_archive, out=run, agent_command="echo 3", sandbox="local", judge="none", limit=1)
+    before = report(run)
+    assert "agent's run" in score(out=run, expect=2)[1]
+    assert report(run) == before
+
+
+@pytest.mark.parametrize("out", ["run", None])
+def test_only_a_changed_answer_is_judged_again(score, tmp_path, out):
+    out = out and tmp_path / out
+    with Provider(knows_the_mill) as provider:
+        first, _ = score(provider=provider, out=out)
+        second, _ = score(ANSWERS | {"place": "The harbour"}, provider, out=out)
+    assert (first["qs"], second["qs"]) == (0.7, 0.5)
+    assert sorted(map(candidate, provider.calls)) == ["A swan", "The harbour", "The mill"]
+    assert second["judge_cost_usd"] > first["judge_cost_usd"] > 0
+    body = provider.calls[0].body
+    assert (body["model"], body["reasoning_effort"]) == ("gpt-5-mini", "minimal")
+    assert body["response_format"]["type"] == "json_schema"
+
+
+@pytest.mark.parametrize("failure", [says("I will not say whether this is incorrect."), Error(503)], ids=["no", "down"])
+def test_a_refusal_or_outage_leaves_the_arm_incomplete_until_it_is_judged(score, tmp_path, failure):
+    run = tmp_path / "run"
+    with Provider(lambda received: failure if "swan" in candidate(received) else verdict(True)) as provider:
+        arm, _ = score(provider=provider, out=run, expect=1)
+        assert (arm["complete"], arm["qs"], scores(arm)["bird"], scores(arm)["place"]) == (False, None, None, 1)
+        provider.script, asked = knows_the_mill, len(provider.calls)
+        run_cli("judge", run)
+    assert list(map(candidate, provider.calls[asked:])) == ["A swan"]
+    assert report(run)["arms"][0]["qs"] == 0.7
+    assert '{\\"reason\\": \\"Scripted.\\", \\"verdict\\": false}' in (run / "verdicts.jsonl").read_text()
+
+
+def test_several_judges_vote(score):
+    with Provider(lambda call: verdict(True) if call.body["model"] == "kind" else knows_the_mill(call)) as provider:
+        arm, _ = score(provider=provider, judge="hosted_vllm/kind,hosted_vllm/a,hosted_vllm/b")
+    assert (scores(arm)["place"], scores(arm)["bird"]) == (1, 0)
+    assert arm["judge_kappa"] == pytest.approx((2 / 3 - 5 / 9) / (1 - 5 / 9))
+
+
+def test_another_rubric_is_sent_and_reuses_no_verdict(score, tmp_path):
+    (rubric := tmp_path / "rubric.txt").write_text('Be generous to {{prediction}}. Say {"accuracy": true}.')
+    with Provider(lambda call: verdict("Be generous" in call.conversation.messages[0].text)) as provider:
+        ours, _ = score(provider=provider, out=tmp_path / "run")
+        theirs, _ = score(provider=provider, out=tmp_path / "run", judge_prompt=rubric)
+    assert (scores(ours)["bird"], scores(theirs)["bird"]) == (0, 1)
+
+
+def test_a_public_submission_gets_its_official_scores():
+    questions, answers = shared_data("atm/atm-bench-hard.json"), shared_data("atm/official-hard-run.json")
+    result = json.loads(run_cli("score", "--json", questions=questions, answers=answers, judge="none").stdout)
+    rows = json.loads(answers.read_bytes())
+    official = {row["id"]: float(row["accuracy"]) for row in rows if row["qtype"] != "open_end"}
+    assert len(official) == 18
+    assert {id_: value for id_, value in scores(result["arms"][0]).items() if value is not None} == official
+    assert (result["benchmark"], result["split"]) == ("ATM-Bench", "hard")
