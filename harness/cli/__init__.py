@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from harness import __version__
+from harness.cli.options import program_name
 from harness.errors import HarnessError, is_disk_full, sole_error
 
 COMMANDS = "demo doctor data index run judge score report compare board export verify pools"
@@ -33,7 +34,7 @@ def _explain(error: BaseException) -> None:
     """Exit with a short message, if the error is one that a user can act on."""
     from sandboxes import SandboxError, SandboxUnavailableError
 
-    again = shlex.join(["atm-harness", *sys.argv[1:]])
+    again = f"{program_name()} {shlex.join(sys.argv[1:])}"
     if isinstance(error, KeyboardInterrupt):
         _exit(f"\nInterrupted. Finished work is kept. To resume, run:\n  {again}", 130)
     if isinstance(error, HarnessError):

@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
-from harness.cli.options import PATH
+from harness.cli.options import PATH, program_name
 
 NEXT_STEPS = """
-For a real run (needs Docker and an API key; the download is about 3.3 GB):
+For a real run (needs Docker and an API key):
   export OPENAI_API_KEY=...
-  {program} data pull atm --media --out data/atm
-  {program} run --data data/atm --out runs/codex --agent codex --model openai/gpt-5.5 --memory sgm,raw --max-cost 80
+  {program} data pull atm
+  {program} run --data datasets/atm --out runs/codex --agent codex --model openai/gpt-5.5 --max-cost 50
 """
 
 
@@ -21,9 +21,6 @@ def demo(out: Path, agent: str, sandbox: str | None) -> None:
 
     A rule-based stand-in plays the model and the judge, so nothing is spent even where keys are set.
     """
-    import shutil
-    import sys
-
     from harness import __version__
     from harness.cache import built_once, cache_root
     from harness.console import say
@@ -48,7 +45,7 @@ def demo(out: Path, agent: str, sandbox: str | None) -> None:
     execute(make_plan(read_settings(flags | {"model": OFFLINE_MODEL, "judge": OFFLINE_MODEL})))
     results = load_results(out)
     print_results(results)
-    print(NEXT_STEPS.format(program="atm-harness" if shutil.which("atm-harness") else sys.argv[0]))
+    print(NEXT_STEPS.format(program=program_name()))
     print(f"Report page: {write_page(out)}")
     raise SystemExit(0 if results.complete else 1)
 

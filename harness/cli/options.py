@@ -1,5 +1,8 @@
 """Flags that several commands share. Their defaults and checks are in `harness.runs.settings`."""
 
+import shlex
+import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,3 +29,9 @@ def judge_options(command: Function) -> Function:
     for option in reversed(JUDGE_OPTIONS):
         command = option(command)
     return command
+
+
+def program_name() -> str:
+    """How to call this program in a command that the user will paste. `make demo` does not put it on PATH."""
+    script = Path(sys.executable).with_name("atm-harness")
+    return "atm-harness" if shutil.which("atm-harness") or not script.exists() else shlex.quote(str(script))

@@ -35,7 +35,10 @@ class Failure:
             return "quota"
         if self.status == 401 or BAD_KEY.search(self.text):
             return "key"
-        if self.status == 413 or (self.status in (200, 400, 422) and SIZE.search(self.text)):
+        # OpenAI says 429 to a request that alone is over the limit per minute, so that no wait helps.
+        if self.status == 413 or "Request too large" in self.text:
+            return "size"
+        if self.status in (200, 400, 422) and SIZE.search(self.text):
             return "size"
         return "transient" if self.status in (200, 408, 409, 429) or self.status >= 500 else "request"
 

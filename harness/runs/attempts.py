@@ -18,6 +18,7 @@ from harness.gateway.transcript import Step, Transcript
 from harness.runs.evidence import assess_evidence
 from harness.runs.packing import pack_transcript
 from harness.runs.plan import Arm, Plan
+from harness.runs.preflight import prove_models, prove_sandbox
 from harness.runs.prepared import PreparationError, Shelf
 from harness.runs.records import IndexRecord, Status, Trial, trial_label
 from harness.suites.base import Task
@@ -47,6 +48,10 @@ class Bench:
     def __init__(self, plan: Plan, routes: Mapping[str, Sequence[Route]], gateway: Gateway, shelf: Shelf) -> None:
         self._plan, self._routes, self._gateway, self._shelf = plan, routes, gateway, shelf
         self._arms = {arm.record.id: arm for arm in plan.arms}
+
+    async def prove(self) -> None:
+        await prove_sandbox(self._plan, self._gateway)
+        await prove_models(self._routes, self._gateway)
 
     async def attempt(self, job: Job) -> Outcome:
         arm, transcript = self._arms[job.arm], Transcript()

@@ -1,21 +1,23 @@
 """A whole run, from settings to a filled folder."""
 
 import resource
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 
 import anyio
 
 from harness.console import warn
+from harness.errors import MissingExtraError
 from harness.gateway.ledger import Ledger
 from harness.gateway.routes import Route
 from harness.gateway.server import open_gateway
-from harness.runs import preflight
 from harness.runs.attempts import open_bench
 from harness.runs.folder import RunFolder
 from harness.runs.judging import Panel, choose_judge, find_judge_routes
 from harness.runs.loop import TrialLoop
 from harness.runs.plan import Plan
+from harness.runs.preflight import equip, prove_judge
 from harness.runs.pricing import with_prices
 from harness.runs.records import Manifest, Trial
 from harness.runs.resume import extend
@@ -35,10 +37,13 @@ def planned_manifest(plan: Plan, folder: RunFolder) -> Manifest:
 
 
 def execute(plan: Plan) -> None:
-    folder = RunFolder(plan.settings.out)
-    routes = {arm.record.id: arm.find_routes() for arm in plan.arms}
+    """Every check comes before anything is written or spent. On a cluster, the workers check themselves."""
+    folder, here = RunFolder(plan.settings.out), not plan.settings.cluster
+    if not (here or find_spec("distributed")):
+        raise MissingExtraError("--cluster", "cluster")
+    routes = {arm.record.id: arm.find_routes() for arm in plan.arms if here}
     judge_routes = find_judge_routes(choose_judge(plan.settings, plan.suite.rubric))
-    if plan.sandboxed:
+    if here and plan.sandboxed:
         plan.sandbox.check()
     with folder.locked():
         manifest = planned_manifest(plan, folder)
@@ -46,7 +51,8 @@ def execute(plan: Plan) -> None:
             warn(warning)
         if any("no isolation" in arm.record.marks for arm in plan.arms):
             warn("The local sandbox gives no isolation: agents can read and change your files. Results are marked.")
-        manifest = _with_environment(manifest, preflight.equip(plan))
+        manifest = _with_environment(manifest, equip(plan) if here else None)
+        folder.write_manifest(manifest)
         _allow_many_files()
         anyio.run(_run, plan, manifest, folder, routes, judge_routes)
 
@@ -59,18 +65,29 @@ async def _run(
     judge_routes: Mapping[str, Route],
 ) -> None:
     settings = plan.settings
-    folder.write_manifest(manifest)
     ledger = Ledger(folder.ledger_path, manifest.prices, settings.max_cost)
     loop = TrialLoop(plan, manifest, folder, ledger)
     async with open_gateway(ledger, manifest.prices, settings.retry_wait) as gateway:
         panel = Panel(folder, manifest.judge, judge_routes, gateway)
-        if loop.to_do and not ledger.exhausted:
-            await preflight.prove_sandbox(plan, gateway)
-            await preflight.prove_models(routes, gateway)
-            if manifest.judge:
-                await preflight.prove_judge(manifest.judge, judge_routes, panel, plan.arms[0].record.id)
-        async with open_bench(plan, routes, gateway, folder.append) as bench:
-            await loop.run(bench.attempt, panel, gateway, settings.jobs)
+
+        async def preflight(prove: Callable[[], Awaitable[None]]) -> None:
+            if loop.to_do and not ledger.exhausted:
+                await prove()
+                if manifest.judge:
+                    await prove_judge(manifest.judge, judge_routes, panel, plan.arms[0].record.id)
+
+        if settings.cluster:
+            from harness.cluster.coordinator import open_cluster
+
+            async with open_cluster(plan, manifest, folder, ledger, gateway) as cluster:
+                await preflight(cluster.prove)
+                folder.write_manifest(_with_environment(manifest, cluster.environment))
+                jobs = settings.jobs if "jobs" in settings.model_fields_set else sum(cluster.threads.values())
+                await loop.run(cluster.attempt, panel, gateway, jobs)
+        else:
+            async with open_bench(plan, routes, gateway, folder.append) as bench:
+                await preflight(bench.prove)
+                await loop.run(bench.attempt, panel, gateway, settings.jobs)
     if gateway.stop_reason:
         warn(f"The run stopped. {gateway.stop_reason}")
     elif ledger.exhausted:

@@ -13,9 +13,9 @@ HASHES = {
 
 
 def extend(stored: Manifest, asked: Manifest, where: object) -> Manifest:
-    if changes := list(dict.fromkeys(_changes(stored, asked))):
+    if changed := list(dict.fromkeys(changes(stored, asked))):
         raise InputError(
-            f"{where} cannot be resumed, because this changed: {'; '.join(changes)}.\n"
+            f"{where} cannot be resumed, because this changed: {'; '.join(changed)}.\n"
             "Restore it, or choose a new --out. To add an arm beside one that it resembles, list both."
         )
     arms = {arm.id: arm for arm in stored.arms}
@@ -27,7 +27,7 @@ def extend(stored: Manifest, asked: Manifest, where: object) -> Manifest:
     return asked.model_copy(update={"arms": tuple(arms.values()), "tasks": tasks, "prices": stored.prices})
 
 
-def _changes(stored: Manifest, asked: Manifest) -> Iterator[str]:
+def changes(stored: Manifest, asked: Manifest) -> Iterator[str]:
     for field, name in RUN_FIELDS.items():
         if getattr(stored, field) != getattr(asked, field):
             yield f"{name} ({getattr(stored, field)} to {getattr(asked, field)})"

@@ -1,0 +1,80 @@
+"""What this machine has, for `doctor`."""
+
+import os
+import platform
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from harness.cache import cache_root
+from harness.gateway.routes import BASE_URLS
+from harness.systems.agents import agent_names, install_agent, is_installed
+from sandboxes import SandboxError, create_sandbox
+
+EXTRAS = {
+    "index": ("pymupdf", "rapidocr", "reverse_geocode", "pillow_heif", "tzfpy"),
+    "rag": ("onnxruntime", "tokenizers", "safetensors"),
+    "synth": ("textworld", "minigrid"),
+    "cluster": ("distributed",),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    present: bool
+    detail: str
+    needed: bool = False
+
+
+def examine(image: str | None) -> Iterator[Finding]:
+    problems = {name: _sandbox_problem(name, image) for name in ("docker", "bubblewrap")}
+    for name, problem in problems.items():
+        yield Finding(name, not problem, problem or "ready", needed=name == "docker" and all(problems.values()))
+    yield _cache()
+    architecture = _architecture(image)
+    for name in agent_names():
+        fix = f"installed on first use, or now with: atm-harness doctor --install {name}"
+        yield _finding(name, is_installed(name, architecture), "installed", fix)
+    for variable in (f"{provider.upper()}_API_KEY" for provider, url in BASE_URLS.items() if url):
+        fix = f"not set. For that provider's models: export {variable}=..."
+        yield _finding(variable, bool(os.environ.get(variable, "").strip()), "set", fix)
+    for extra, modules in EXTRAS.items():
+        fix = f"not installed. In the checkout: pip install '.[{extra}]'"
+        yield _finding(f"{extra} extra", all(map(find_spec, modules)), "installed", fix)
+
+
+def install_agents(names: Sequence[str], image: str | None) -> None:
+    for name in names:
+        install_agent(name, _architecture(image))
+
+
+def _finding(name: str, present: bool, if_present: str, fix: str) -> Finding:
+    return Finding(name, present, if_present if present else fix)
+
+
+def _sandbox_problem(name: str, image: str | None) -> str | None:
+    try:
+        create_sandbox(name, image).check()
+    except SandboxError as error:
+        return str(error)
+    return None
+
+
+def _architecture(image: str | None) -> str:
+    """The engine's, which need not be this machine's."""
+    if _sandbox_problem("docker", image):
+        return "arm64" if platform.machine() in ("arm64", "aarch64") else "x64"
+    return create_sandbox("docker", image).architecture()
+
+
+def _cache() -> Finding:
+    root = cache_root()
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError as error:
+        return Finding("cache", False, f"{root}: {error.strerror}. Set ATM_HARNESS_CACHE to a writable folder.", True)
+    return Finding("cache", True, f"{root}, {shutil.disk_usage(root).free / 1e9:.0f} GB free")

@@ -1,0 +1,1 @@
+"""Trials on a dask.distributed cluster. Workers run them; the coordinator alone writes the run."""

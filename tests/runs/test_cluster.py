@@ -1,0 +1,98 @@
+"""A real scheduler and two workers, on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import contextmanager
+
+from harness.demo import write_demo
+from tests.support.provider import KEYS, Provider, says
+from tests.support.runs import Experiment, eventually, number_asked
+from tests.support.sandboxing import containers_of, ready_sandbox
+
+
+@contextmanager
+def cluster(*worker_environments):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address = f"tcp://127.0.0.1:{port}"
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+    def start(*words, env):
+        command = [sys.executable, "-m", "dask", *words, *quiet]
+        return subprocess.Popen(command, env=os.environ | env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    scheduler = start("scheduler", "--port", str(port), env={})
+    workers = [start("worker", address, "--no-nanny", "--nthreads", "2", env=env) for env in worker_environments]
+    try:
+        from distributed import Client
+
+        with Client(address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(len(workers), timeout=120)
+        yield address, workers
+    finally:
+        for process in (*workers, scheduler):
+            process.kill()
+            process.wait()
+
+
+def slowly_right_on_even_questions(received):
+    time.sleep(0.3)
+    number = number_asked(received)
+    return says(str(number if number % 2 == 0 else 999))
+
+
+def test_losing_a_worker_changes_no_score_and_forgets_no_spend(tmp_path, demo_archive):
+    ready_sandbox("docker")
+    experiment = Experiment(tmp_path, demo_archive, questions=12, sandbox="docker")
+    keys = [{"OPENAI_API_KEY": "first-workers-key"}, {"OPENAI_API_KEY": "second-workers-key"}]
+
+    def by_first_worker():
+        return [received for received in provider.calls if "first" in received.headers["Authorization"]]
+
+    def script(received):
+        if len(by_first_worker()) == 4:
+            workers[0].kill()
+        return slowly_right_on_even_questions(received)
+
+    with Provider(script) as provider, cluster(*keys) as (address, workers):
+        experiment.using(provider, calls=2).run(cluster=address, env={})
+        assert workers[0].poll() == -9
+    arm, calls = experiment.arm(), [call for call in experiment.folder.calls() if call.purpose == "answer"]
+    assert Counter(f"q{number_asked(r)}#0" for r in provider.calls) <= Counter(call.trial for call in calls)
+    assert arm["wasted_cost_usd"] > 0
+    assert any(call.state == "unsettled" for call in calls)
+    eventually(lambda: not containers_of(workers[0].pid), 30)
+
+    (tmp_path / "local").mkdir()
+    local = Experiment(tmp_path / "local", demo_archive, questions=12)
+    with Provider(slowly_right_on_even_questions) as provider:
+        local.using(provider).run()
+    assert [trial["score"] for trial in arm["trials"]] == [trial["score"] for trial in local.arm()["trials"]]
+
+
+def test_the_coordinator_holds_the_budget_and_its_death_ends_the_trials(tmp_path, demo_archive):
+    experiment = Experiment(tmp_path, demo_archive, questions=12)
+    with Provider(slowly_right_on_even_questions) as provider, cluster(KEYS, KEYS) as (address, _):
+        experiment.using(provider).run(cluster=address, max_cost=4.5, env={}, expect=1)
+        assert 5 <= len(provider.received) <= 4 + 4  # Four calls fit, and four can be in flight.
+        assert "pending" in experiment.statuses()
+
+        beats = tmp_path / "beats"
+        beating = f"while true; do echo >> {beats}; sleep 0.1; done"
+        process = experiment.start(cluster=address, agent_command=beating, out=tmp_path / "other")
+        eventually(beats.exists)
+        process.kill()
+        process.communicate()
+        eventually(lambda: time.time() - beats.stat().st_mtime > 2, 30)
+
+
+def test_a_worker_with_other_data_is_refused(tmp_path, demo_archive):
+    write_demo(tmp_path / "other", seed=1)
+    with cluster({"ATM_HARNESS_DATA": str(tmp_path / "other")}) as (address, _):
+        done = Experiment(tmp_path, demo_archive).run(cluster=address, expect=2)
+    assert "the archive's content" in done.stderr
