@@ -15,14 +15,10 @@ EMAILS, IMAGES, VIDEOS = 6742, 3759, 533
 WORDS = {
     "stray": choices("black, grey, white, tabby"),
     "dog": choices("spaniel, greyhound, terrier, collie, dachshund"),
-    "dish": choices(
-        "fish and chips, dumplings, mushroom pizza, lentil curry, noodles, pancakes, grilled trout"
-    ),
+    "dish": choices("fish and chips, dumplings, mushroom pizza, lentil curry, noodles, pancakes, grilled trout"),
     "spot": choices("a market, a station, a park, a library, a museum, a harbour, a bridge, an allotment"),
     "weather": choices("in the rain, in fog, in bright sun, under clouds, after a storm, on a windy day"),
-    "product": choices(
-        "kettle, desk lamp, rucksack, keyboard, raincoat, toaster, yoga mat, bookshelf, drill"
-    ),
+    "product": choices("kettle, desk lamp, rucksack, keyboard, raincoat, toaster, yoga mat, bookshelf, drill"),
     "colour": choices("black, white, teal, olive, red, silver"),
     "shop": choices("Fernwick, Holloway Stores, Brightbox, Marlow and Finch, Cornerstone Market"),
     "hotel": choices("Hotel Linden, Hotel Meridale, The Station Lodge, Hotel Corvo, Riverside Rooms"),

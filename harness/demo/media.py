@@ -36,9 +36,7 @@ def write_video(shot: Shot, path: Path, rng: random.Random) -> None:
         container.metadata["creation_time"] = f"{utc_time(shot):%Y-%m-%dT%H:%M:%SZ}"
         if shot.position:
             container.metadata["location"] = "{:+08.4f}{:+09.4f}/".format(*shot.position)
-        stream = container.add_stream(
-            "h264", FRAME_RATE, {"preset": "ultrafast", "crf": "30", "threads": "1"}
-        )
+        stream = container.add_stream("h264", FRAME_RATE, {"preset": "ultrafast", "crf": "30", "threads": "1"})
         stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         for step in range(VIDEO_SECONDS * FRAME_RATE):
             frame = picture.copy()

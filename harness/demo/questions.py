@@ -40,9 +40,7 @@ def _row(query: Query) -> dict[str, Any]:
 
 def _gold_then_nearest(query: Query, words: dict[str, set[str]]) -> list[str]:
     asked = _words(query.text)
-    return heapq.nlargest(
-        max(POOL_SIZES), words, key=lambda name: (name in query.evidence, len(asked & words[name]))
-    )
+    return heapq.nlargest(max(POOL_SIZES), words, key=lambda name: (name in query.evidence, len(asked & words[name])))
 
 
 def _words(text: str) -> set[str]:

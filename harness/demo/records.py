@@ -26,20 +26,14 @@ PARTS = choices("foreground, background, centre, left edge, right edge, upper ha
 SLOTS = {
     "part": PARTS,
     "other": PARTS,
-    "quality": choices(
-        "balanced, uncluttered, busy, symmetrical, informal, tightly cropped, spacious, tilted"
-    ),
+    "quality": choices("balanced, uncluttered, busy, symmetrical, informal, tightly cropped, spacious, tilted"),
     "tone": choices("warm, cool, muted, vivid, pale, earthy, neutral, deep, faded"),
     "texture": choices("soft, grainy, smooth, rough, glossy, blurred, crisp, mottled"),
     "mood": choices("calm, lively, casual, quiet, cheerful, ordinary, relaxed, candid"),
 }
-STOCK_TAGS = choices(
-    "daily life, snapshot, close-up, wide shot, handheld, colourful, candid, detail, texture"
-)
+STOCK_TAGS = choices("daily life, snapshot, close-up, wide shot, handheld, colourful, candid, detail, texture")
 NO_TEXT = ("", "There is no text visible in the image.", "No text detected.", "```\n\n```")
-STRAY_TEXT = choices(
-    "EXIT, OPEN DAILY, Please keep left, No parking, Mind the step, 欢迎光临, 小心地滑 Wet floor"
-)
+STRAY_TEXT = choices("EXIT, OPEN DAILY, Please keep left, No parking, Mind the step, 欢迎光临, 小心地滑 Wet floor")
 FOOTERS = (
     "This message was sent to the address that is held for you, and you may change that at any time.",
     "If anything here looks wrong, please get in touch and quote the subject of this message.",

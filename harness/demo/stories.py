@@ -61,12 +61,8 @@ def _cat(diary: Diary) -> None:
         for week, work, fee in zip(weeks, ("Vaccination", "Dental work"), fees, strict=False)
     ]
     diary.ask_for("personal reference", f"Find the photos of {name} being sneaky.", sneaky, adoption)
-    diary.ask_for(
-        "personal reference", f"Which videos show {name}? List their ids.", [crash, chase], adoption
-    )
-    diary.ask(
-        "personal reference", "open_end", f"What did {name} knock over?", f"A {victim}.", crash, adoption
-    )
+    diary.ask_for("personal reference", f"Which videos show {name}? List their ids.", [crash, chase], adoption)
+    diary.ask("personal reference", "open_end", f"What did {name} knock over?", f"A {victim}.", crash, adoption)
     diary.ask("personal reference", "number", "On what date did I adopt my cat?", spoken(adopted), adoption)
     total = f"£{money(sum(fees))}"
     question = f"How much have I paid the vet for {name} in total?"
@@ -114,9 +110,7 @@ def _holiday(diary: Diary, city: City, hotel: str, restaurant: str, dish: str) -
         f"Flight {flight} has been rescheduled",
         f"Your flight to {city.name} now departs on {flown}. This replaces your earlier itinerary.",
     )
-    diary.ask(
-        "conflicting documents", "number", f"On what date did I fly to {city.name}?", flown, ticket, change
-    )
+    diary.ask("conflicting documents", "number", f"On what date did I fly to {city.name}?", flown, ticket, change)
     diary.ask("look-up", "open_end", f"What was my flight number to {city.name}?", flight, ticket)
     diary.ask_in_vain(f"Which seat did I have on the flight to {city.name}?")
 
@@ -185,9 +179,7 @@ def _sister(diary: Diary) -> None:
         f"Birthday wishes from {name}",
         f"Happy birthday! I hope that the {gift} I sent you arrived in one piece. {name}",
     )
-    diary.ask_for(
-        "personal reference", "Which photos did I take on the day my sister visited?", outing, visit
-    )
+    diary.ask_for("personal reference", "Which photos did I take on the day my sister visited?", outing, visit)
     question = "What did my sister give me for my birthday?"
     diary.ask("personal reference", "open_end", question, f"A {gift}.", visit, parcel)
     diary.ask("look-up", "open_end", "What is my sister's name?", name, visit)
@@ -213,9 +205,7 @@ def _order(diary: Diary) -> None:
     )
     question = f"What did the {product} cost me after any refund?"
     diary.ask("conflicting documents", "number", question, f"£{money(price - refund)}", order, apology)
-    diary.ask(
-        "conflicting documents", "open_end", f"What colour is my {product}?", sent.title(), order, apology
-    )
+    diary.ask("conflicting documents", "open_end", f"What colour is my {product}?", sent.title(), order, apology)
     diary.ask("look-up", "number", f"On what date did I order the {product}?", spoken(monday), order)
 
 
@@ -239,9 +229,7 @@ def _concert(diary: Diary) -> None:
         diary.shoot(diary.moment(monday, 4, hour), subject, tags, gps=False, video=True)
         for hour, subject in ((20, "A band plays under purple lights"), (21, "A crowd sings along"))
     ]
-    diary.ask(
-        "conflicting documents", "open_end", f"At which venue did I see {band}?", actual, tickets, moved
-    )
+    diary.ask("conflicting documents", "open_end", f"At which venue did I see {band}?", actual, tickets, moved)
     diary.ask_for("cross-modal link", f"List the videos I recorded at the concert by {band}.", clips, tickets)
     diary.ask("look-up", "number", f"How many tickets did I buy for {band}?", str(count), tickets)
 
@@ -292,9 +280,7 @@ def _conference(diary: Diary, city: City) -> None:
         ]
         for hour, topic in zip((10, 14), topics, strict=True)
     )
-    diary.ask_for(
-        "cross-modal link", f"Find my photos of the slides of {speakers[0]}'s talk.", morning, programme
-    )
+    diary.ask_for("cross-modal link", f"Find my photos of the slides of {speakers[0]}'s talk.", morning, programme)
     question = f"What was {speakers[1]}'s talk about?"
     diary.ask("cross-modal link", "open_end", question, topics[1], programme, *afternoon)
     diary.ask("look-up", "open_end", "In which city was the Field Methods conference?", city.name, programme)

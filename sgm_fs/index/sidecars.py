@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import takewhile
 
 # Takeout cuts a sidecar's name to 46 characters before ".json", and sometimes counts bytes.
 _SHORTEST_CUT = 43
@@ -35,9 +36,9 @@ class Sidecars:
         for original, number in _originals(_folded(name)):
             if path := self._by_media_name.get((original, number)):
                 return path
-            cuts = (original[:end] for end in range(len(original), _SHORTEST_CUT // 4, -1))
+            cuts = takewhile(_may_be_cut, (original[:end] for end in range(len(original), 0, -1)))
             stem = original.rpartition(".")[0]
-            for own in (original, *(cut for cut in cuts if _size(cut) >= _SHORTEST_CUT), stem):
+            for own in (original, *cuts, stem):
                 if path := self._by_own_name.get((own, number)):
                     return path
         return None
@@ -64,5 +65,5 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower()
 
 
-def _size(name: str) -> int:
-    return len(name.encode(errors="replace"))
+def _may_be_cut(name: str) -> bool:
+    return len(name.encode(errors="replace")) >= _SHORTEST_CUT

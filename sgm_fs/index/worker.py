@@ -2,8 +2,10 @@
 
 import os
 import pickle
+import resource
 import signal
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from sgm_fs.index.errors import IndexingError, UnusableError
@@ -14,12 +16,16 @@ from sgm_fs.index.readers.common import Context
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+MEMORY_LIMIT = 6 * 10**9  # Against a small file that unpacks without end.
+
 
 def serve(stall_seconds: int) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Decoders print warnings.
     # Left to its default, the alarm ends the process even inside a C library, and even if the parent is gone.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    with suppress(ValueError, OSError):  # It is lower already, or this system takes none.
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
     replies.write(b"ready\n")
     replies.flush()
 

@@ -67,6 +67,8 @@ def decoding(kind: Kind) -> Iterator[None]:
         raise
     except ImportError as error:
         raise IndexingError(f"A library did not load: {error}. Install the 'index' extra again.") from error
+    except MemoryError as error:
+        raise UnusableError("too large: it does not fit in memory when unpacked") from error
     except Exception as error:
         raise UnusableError(f"corrupt {kind}: {getattr(error, 'strerror', None) or error}") from error
 
