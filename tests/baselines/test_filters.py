@@ -56,8 +56,6 @@ def test_a_filter_is_read_from_a_fenced_reply():
     assert read_filter('Maybe {this}.\n```json\n{"places": ["Porto"]}\n```') == Filter(places=["Porto"])
 
 
-@pytest.mark.parametrize(
-    "reply", ["", "Porto", '{"start": "last May"}', '{"places": 3}', '{"city": "Porto"}']
-)
+@pytest.mark.parametrize("reply", ["", "Porto", '{"start": "last May"}', '{"places": 3}', '{"city": "Porto"}'])
 def test_an_unreadable_filter_is_none(reply):
     assert read_filter(reply) is None

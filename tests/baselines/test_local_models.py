@@ -39,9 +39,7 @@ def test_the_reranker_gives_the_logits_of_the_reference_implementation():
         "A dog on a beach.",
     ]
     from_transformers = [1.8485, -6.1021, -11.0924]
-    assert reranker.scores("How much did the hotel cost?", texts) == pytest.approx(
-        from_transformers, abs=0.02
-    )
+    assert reranker.scores("How much did the hotel cost?", texts) == pytest.approx(from_transformers, abs=0.02)
 
 
 def test_an_embedder_is_refused_as_a_reranker():

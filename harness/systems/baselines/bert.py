@@ -14,9 +14,7 @@ class BertClassifier:
         from safetensors.numpy import load_file
 
         self._config = json.loads(config.read_bytes())
-        self._weights = {
-            name: array.astype(np.float32, copy=False) for name, array in load_file(weights).items()
-        }
+        self._weights = {name: array.astype(np.float32, copy=False) for name, array in load_file(weights).items()}
         kind = (self._config.get("model_type"), self._config.get("hidden_act"))
         if kind != ("bert", "gelu") or "classifier.weight" not in self._weights:
             raise ValueError("without an ONNX file, only a BERT cross-encoder can be run")
@@ -28,9 +26,7 @@ class BertClassifier:
 
     def _logits(self, ids: Array, types: Array) -> Array:
         lookups = {"word": ids, "token_type": types, "position": np.arange(len(ids))}
-        x = np.sum(
-            [self._weights[f"bert.embeddings.{k}_embeddings.weight"][v] for k, v in lookups.items()], 0
-        )
+        x = np.sum([self._weights[f"bert.embeddings.{k}_embeddings.weight"][v] for k, v in lookups.items()], 0)
         x = self._norm("bert.embeddings", x)
         for number in range(self._config["num_hidden_layers"]):
             layer = f"bert.encoder.layer.{number}"
@@ -41,8 +37,7 @@ class BertClassifier:
     def _attend(self, name: str, x: Array) -> Array:
         shape = (len(x), self._config["num_attention_heads"], -1)
         query, key, value = (
-            self._linear(f"{name}.{part}", x).reshape(shape).swapaxes(0, 1)
-            for part in ("query", "key", "value")
+            self._linear(f"{name}.{part}", x).reshape(shape).swapaxes(0, 1) for part in ("query", "key", "value")
         )
         scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
         shares = np.exp(scores - scores.max(-1, keepdims=True))
@@ -55,12 +50,8 @@ class BertClassifier:
         return np.asarray(x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"])
 
     def _norm(self, name: str, x: Array) -> Array:
-        x = (x - x.mean(-1, keepdims=True)) / np.sqrt(
-            x.var(-1, keepdims=True) + self._config["layer_norm_eps"]
-        )
-        return np.asarray(
-            x * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"]
-        )
+        x = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + self._config["layer_norm_eps"])
+        return np.asarray(x * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"])
 
 
 def _gelu(x: Array) -> Array:

@@ -25,9 +25,7 @@ _REQUEST_SIZE = 32  # Text Embeddings Inference takes no more by default.
 
 class EmbedderOptions(Options):
     embedder: str = Field(default=DEFAULT_EMBEDDER, description="The default, a folder, or a provider/name.")
-    embedding_base_url: str | None = Field(
-        default=None, description="Where a provider/name embedder is served."
-    )
+    embedding_base_url: str | None = Field(default=None, description="Where a provider/name embedder is served.")
 
 
 class Embedder(Protocol):
@@ -46,9 +44,7 @@ def choose_embedder(name: str = DEFAULT_EMBEDDER, base_url: str | None = None) -
     default = name in (DEFAULT_EMBEDDER, _REPOSITORY, f"sentence-transformers/{DEFAULT_EMBEDDER}")
     if default or (name and Path(name).expanduser().is_dir()):
         if base_url:
-            raise InputError(
-                "embedding_base_url needs --option embedder=provider/name, such as hosted_vllm/NAME."
-            )
+            raise InputError("embedding_base_url needs --option embedder=provider/name, such as hosted_vllm/NAME.")
         return LocalEmbedder(None if default else Path(name).expanduser().absolute())
     if "/" in name and name[0].isalpha():
         return EndpointEmbedder(name)
@@ -81,9 +77,7 @@ class LocalEmbedder:
 
     def _encoder(self) -> local_models.Encoder:
         if self._folder is None:
-            self._folder = local_models.download(
-                _REPOSITORY, ("tokenizer.json", "onnx/model.onnx"), _REVISION
-            )
+            self._folder = local_models.download(_REPOSITORY, ("tokenizer.json", "onnx/model.onnx"), _REVISION)
         return local_models.load_encoder(self._folder, local_models.weights_in(self._folder), _MAX_TOKENS)
 
 

@@ -64,9 +64,7 @@ class Facets:
         }
         self._text = text
         self._days = [(item.time or "")[:10] for item in items]
-        self._fields = {
-            name: KeywordIndex.open(map(" ".join, rows), folder, name) for name, rows in values.items()
-        }
+        self._fields = {name: KeywordIndex.open(map(" ".join, rows), folder, name) for name, rows in values.items()}
         self._lacking = {name: {n for n, row in enumerate(rows) if not row} for name, rows in values.items()}
         days = sorted(filter(None, self._days))
         span = f"The records run from {days[0]} to {days[-1]}." if days else "The records have no dates."

@@ -46,9 +46,7 @@ class KeywordIndex:
             with closing(sqlite3.connect(f"{self._file.as_uri()}?immutable=1", uri=True)) as store:
                 return _select(store, query, operator)
         except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"Cannot read the index {self._file} ({error}). Delete it to build it again."
-            ) from error
+            raise InputError(f"Cannot read the index {self._file} ({error}). Delete it to build it again.") from error
 
 
 def excerpt(text: str, query: str, limit: int) -> str:

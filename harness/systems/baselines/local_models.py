@@ -78,9 +78,7 @@ class Encoder:
         import numpy as np
 
         encodings = [self._tokenizer.encode(*map(valid, [t] if isinstance(t, str) else t)) for t in texts]
-        order = sorted(
-            range(len(texts)), key=lambda n: len(encodings[n])
-        )  # Like lengths need little padding.
+        order = sorted(range(len(texts)), key=lambda n: len(encodings[n]))  # Like lengths need little padding.
         outputs: dict[int, Floats] = {}
         for start in range(0, len(order), _BATCH):
             batch = order[start : start + _BATCH]

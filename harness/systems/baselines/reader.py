@@ -22,9 +22,7 @@ _OUR_TAGS = re.compile(r"<(?=/?(?:item|question)[\s>])", re.IGNORECASE)
 
 class ReaderOptions(Options):
     frames: int = Field(default=8, ge=1, le=256, description="Frames sampled from each video under `raw`.")
-    image_size: int = Field(
-        default=1024, ge=32, description="The longer side, in pixels, of a picture under `raw`."
-    )
+    image_size: int = Field(default=1024, ge=32, description="The longer side, in pixels, of a picture under `raw`.")
 
 
 @dataclass(frozen=True, slots=True)

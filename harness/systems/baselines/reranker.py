@@ -36,7 +36,5 @@ class Reranker:
         encoder = local_models.load_encoder(self._folder, weights, _MAX_TOKENS)
         outputs = encoder.run([(question, text) for text in texts])
         if any(output.shape != (1,) for output in outputs):
-            raise InputError(
-                f"The reranker {self._name} does not give one score a pair. Name a cross-encoder."
-            )
+            raise InputError(f"The reranker {self._name} does not give one score a pair. Name a cross-encoder.")
         return [float(output[0]) for output in outputs]

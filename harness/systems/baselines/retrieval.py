@@ -39,9 +39,7 @@ _FUSION_CONSTANT = 60
 class RetrievalOptions(Options):
     top_k: int = Field(default=10, ge=1, description="Items shown to the model.")
     item_bytes: int = Field(default=8000, ge=400, description="A longer item is shown as its best passages.")
-    reranker: str | None = Field(
-        default=None, description="A cross-encoder: a Hugging Face name or a folder."
-    )
+    reranker: str | None = Field(default=None, description="A cross-encoder: a Hugging Face name or a folder.")
     rerank_depth: int = Field(default=50, ge=1, description="Candidates that the reranker reorders.")
 
 
@@ -170,9 +168,7 @@ class SgmRag(Rag):
 
     def __init__(self, setup: Setup, options: DenseOptions) -> None:
         if setup.memory not in ("sgm", "sgm-fs"):
-            raise InputError(
-                f"{setup.name} needs the fields that --memory {setup.memory} withholds. Use --memory sgm."
-            )
+            raise InputError(f"{setup.name} needs the fields that --memory {setup.memory} withholds. Use --memory sgm.")
         super().__init__(setup, options)
 
     async def _build(self, index: Index, folder: Path, client: ModelClient) -> None:

@@ -29,9 +29,7 @@ class DenseIndex:
     _starts: Sequence[int]  # Each text's first row.
 
     @classmethod
-    async def open(
-        cls, texts: Sequence[str], embedder: Embedder, folder: Path, client: ModelClient
-    ) -> "DenseIndex":
+    async def open(cls, texts: Sequence[str], embedder: Embedder, folder: Path, client: ModelClient) -> "DenseIndex":
         """Embed what `folder` does not hold yet. It must be used with one embedder only."""
         keys, starts, wanted = await asyncio.to_thread(_split, texts)
         stored = await asyncio.to_thread(_read, folder / FILE)
@@ -79,9 +77,7 @@ def _read(file: Path) -> dict[bytes, bytes]:
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(file)) as store:
-            store.execute(
-                "CREATE TABLE IF NOT EXISTS vectors (passage BLOB PRIMARY KEY, vector BLOB NOT NULL)"
-            )
+            store.execute("CREATE TABLE IF NOT EXISTS vectors (passage BLOB PRIMARY KEY, vector BLOB NOT NULL)")
             return dict(store.execute("SELECT passage, vector FROM vectors"))
     except sqlite3.DatabaseError as error:
         raise InputError(f"Cannot read the index {file} ({error}). Delete it to build it again.") from error

@@ -32,9 +32,7 @@ def _install(pins: Path, folder: Path) -> None:
     }
     pip = [str(folder / "bin" / "python"), "-m", "pip", "install", "--no-deps", "--no-input", "--no-compile"]
     for command in ([sys.executable, "-m", "venv", str(folder)], [*pip, "--quiet", "-r", str(pins)]):
-        done = subprocess.run(
-            command, env=variables, cwd=folder, capture_output=True, text=True, errors="replace"
-        )
+        done = subprocess.run(command, env=variables, cwd=folder, capture_output=True, text=True, errors="replace")
         if done.returncode:
             cause = "\n".join((done.stdout + done.stderr).strip().splitlines()[-6:])
             raise InputError(

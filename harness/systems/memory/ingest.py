@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from harness import journal
 from harness.console import console, progress, say
 from harness.errors import InputError
 from harness.gateway.client import ModelCallError, ModelClient
@@ -47,9 +48,7 @@ async def checked_call(call: Awaitable[Any], payer: ModelClient) -> Any:
     return result
 
 
-async def ingest(
-    name: str, records: Sequence[Record], worker: Worker, file: Path, client: ModelClient
-) -> Ingested:
+async def ingest(name: str, records: Sequence[Record], worker: Worker, file: Path, client: ModelClient) -> Ingested:
     state = _read(file)
     with progress(f"{name}: ingesting") as show:
         while (done := state.records) < len(records):
@@ -58,9 +57,7 @@ async def ingest(
             made = await checked_call(worker.call("add", records=list(map(asdict, batch))), client)
             state.records += len(batch)
             state.unused += len(batch) if made == 0 else 0
-            partial = file.with_suffix(".partial")
-            partial.write_text(state.model_dump_json())
-            partial.replace(file)
+            journal.replace(file, state.model_dump_json().encode())
             if not console.is_terminal and state.records * 10 // len(records) > done * 10 // len(records):
                 say(f"{name}: ingested {state.records} of {len(records)} records")
     return state

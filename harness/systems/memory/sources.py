@@ -25,9 +25,7 @@ class Source:
 
 
 _BUILT_IN = {
-    "mem0": Source(
-        f"{_ADAPTERS}.mem0:Mem0", "2.2.1", pins=_HERE / "pins/mem0.txt", ingest_options=("infer",)
-    ),
+    "mem0": Source(f"{_ADAPTERS}.mem0:Mem0", "2.2.1", pins=_HERE / "pins/mem0.txt", ingest_options=("infer",)),
     "mempalace": Source(
         f"{_ADAPTERS}.mempalace:MemPalace",
         "3.11.0",
@@ -66,9 +64,7 @@ def find_source(name: str) -> Source:
     except ImportError:
         spec = None
     if spec is None or spec.origin is None:
-        raise InputError(
-            f"The plugin {name} names {entry.module}, which cannot be imported. Install it again."
-        )
+        raise InputError(f"The plugin {name} names {entry.module}, which cannot be imported. Install it again.")
     # A plugin under development changes without its version doing so.
     revision = hashlib.sha256(Path(spec.origin).read_bytes()).hexdigest()[:8]
     version = entry.dist.version if entry.dist else "0"

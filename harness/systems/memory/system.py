@@ -14,7 +14,7 @@ from pydantic import Field
 
 from harness.cache import digest
 from harness.console import warn
-from harness.errors import HarnessError, InputError
+from harness.errors import HarnessError
 from harness.gateway.client import ModelClient
 from harness.suites.base import Corpus, Item, Question
 from harness.systems.base import Answer, Card, Options, Setup
@@ -32,12 +32,8 @@ FORMAT = 1
 
 
 class MemoryOptions(EmbedderOptions):
-    top_k: int | None = Field(
-        default=None, ge=1, description="Hits shown to the model: 10, or all of SimpleMem's."
-    )
-    infer: bool = Field(
-        default=True, description="Mem0: have the model extract facts, or store records whole."
-    )
+    top_k: int | None = Field(default=None, ge=1, description="Hits shown to the model: 10, or all of SimpleMem's.")
+    infer: bool = Field(default=True, description="Mem0: have the model extract facts, or store records whole.")
     planning: bool = Field(default=True, description="SimpleMem: have the model plan and check its searches.")
     config: str = Field(default="", description="Any text, for a plugin to read.")
 
@@ -59,10 +55,9 @@ class MemorySystem:
         require_text_view(setup)
         self._reader = Reader(setup)
         assert setup.model
-        self._setup, self._model, self._options = setup, setup.model, options
+        self._setup, self._model = setup, setup.model
+        self._passed_on = options.model_dump(include={"infer", "planning", "config"})
         self._source = source = find_source(setup.name)
-        if setup.version not in (None, source.version):
-            raise InputError(f"{setup.name} is available at {source.version} only. Drop @{setup.version}.")
         self._embedder = choose_embedder(options.embedder, options.embedding_base_url)
         self._python = Path(sys.executable)
         self._top_k = options.top_k or source.top_k
@@ -103,19 +98,16 @@ class MemorySystem:
                     "What it has stored is kept: run again to go on."
                 ) from error
             if records and state.unused == len(records):
-                warn(
-                    f"{name} made no memory from any record with {self._model.name}, so it will find nothing."
-                )
+                warn(f"{name} made no memory from any record with {self._model.name}, so it will find nothing.")
             yield Store(worker, client, context, frozenset(item.id for item in items), state.unused)
 
     async def answer(self, question: Question, prepared: Store, client: ModelClient) -> Answer:
         limit = max(RANKING_DEPTH, self._top_k)
         try:
             async with prepared.turn:
+                await prepared.worker.set_options(self._passed_on)
                 with prepared.client.charged_to(client):
-                    rows = await checked_call(
-                        prepared.worker.call("search", query=question.text, limit=limit), client
-                    )
+                    rows = await checked_call(prepared.worker.call("search", query=question.text, limit=limit), client)
         except WorkerError as error:
             return Answer("", error=f"{self._setup.name} failed to search: {error}")
         hits = [Hit(*row) for row in rows]
@@ -142,7 +134,7 @@ class MemorySystem:
             base_url=f"{client.url}/v1",
             api_key=client.token,
             embeddings_url=embeddings_url,
-            options=self._options.model_dump(include={"infer", "planning", "config"}),
+            options=self._passed_on,
         )
         # A plugin must be found wherever this process found it.
         paths = [] if self._source.pins else [str(Path(path).absolute()) for path in sys.path]

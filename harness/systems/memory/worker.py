@@ -5,8 +5,9 @@ import json
 import os
 import signal
 from asyncio.subprocess import PIPE, Process
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +84,12 @@ class Worker:
         if "error" in reply:
             raise WorkerError(reply["error"])
         return reply["result"]
+
+    async def set_options(self, options: Mapping[str, Any]) -> None:
+        """Arms that differ only in how they search share one store."""
+        if options != self._context.options:
+            await self.aclose()
+            self._context = replace(self._context, options=options)
 
     async def aclose(self) -> None:
         try:

@@ -27,9 +27,7 @@ class MemPalace:
             # By default it drops text under 50 characters, which may be a whole caption or turn.
             for chunk in miner.chunk_text(record.text, record.id, min_chunk_size=1):
                 number = record.part * _DRAWERS_PER_PART + chunk["chunk_index"]
-                miner.add_drawer(
-                    self._drawers, "archive", "items", chunk["content"], record.id, number, "harness"
-                )
+                miner.add_drawer(self._drawers, "archive", "items", chunk["content"], record.id, number, "harness")
                 made += 1
         return made
 
