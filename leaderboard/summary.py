@@ -19,6 +19,7 @@ MEANINGS = {
     ANOTHER_JUDGE: f"The judge, its server or its rubric was not the standard one ({STANDARD_JUDGE}).",
     ESTIMATED: "Some token counts were estimated, not sent by the provider.",
     NO_ISOLATION: "The agent ran outside a sandbox, so it could have read the gold answers.",
+    "stand-in judge": "A rule-based stand-in judged the open answers.",
     "translated": "The gateway translated between the agent's protocol and the provider's.",
     "custom endpoint": "The model was reached at an address given by the user.",
     REPORTED: "Copied from a publication, not measured by this harness.",

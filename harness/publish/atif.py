@@ -39,7 +39,7 @@ def _steps(steps: Sequence[Step], spends: Mapping[str, Spend], models: Mapping[s
         message = step.message
         if message.role == "assistant":
             latest = _agent_step(message)
-            if step.call in spends:
+            if step.call and step.call in spends:
                 latest |= {"model_name": models[step.call], "metrics": _metrics(spends[step.call])}
             callers |= {call.id: latest for call in message.calls}
             converted.append(latest)

@@ -70,7 +70,7 @@ def _facts(arm: ArmResult, result: TrialResult) -> list[tuple[str, str | None]]:
         ("Repeat", f"{trial.repeat + 1} of {arm.record.repeats}" if arm.record.repeats > 1 else None),
         *(("Judge", f"{words[v.value]}. {v.reason} ({v.model})") for v in scores.verdicts if v),
         ("Diagnosis", DIAGNOSES.get(result.diagnosis or "")),
-        ("Supported", scores.support and f"{words[scores.support.value]}. {scores.support.reason}"),
+        ("Supported", f"{words[scores.support.value]}. {scores.support.reason}" if scores.support else None),
         ("Invented ids", ", ".join(trial.invented[:50])),
         ("Unattributed images", str(trial.unattributed_images or "")),
         ("Top retrieved", ", ".join((trial.ranking or ())[:10])),

@@ -2,18 +2,20 @@
 
 import json
 import tempfile
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.publish.highlight import phrases
+from harness.publish.highlight import sentences, spellings
 from harness.runs.records import Manifest
 from harness.suites import load_suite
-from harness.suites.base import Corpus, Item, Suite, Task
+from harness.suites.base import Item, Suite, Task
 
 THUMBNAIL_SIZE = 240
-SUMMARY_LENGTH = 600
+SUMMARY_LENGTH = 400
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,9 @@ class Gold:
 
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
-        self._corpus: tuple[str, Corpus] | None = None
+        self._open: str | None = None  # One corpus is in memory at a time.
+        self._items: Mapping[str, Item] = {}
+        self._holders: Counter[str] = Counter()
         self._known: dict[tuple[str, str], GoldItem] = {}
 
     @property
@@ -39,16 +43,20 @@ class Gold:
     def items(self, task: Task) -> list[GoldItem]:
         for item_id in task.evidence:
             if (task.corpus, item_id) not in self._known:
-                item = self._find(task.corpus, item_id)
-                self._known[task.corpus, item_id] = _describe(item) if item else GoldItem(item_id)
+                self._known[task.corpus, item_id] = self._look_up(task.corpus, item_id)
         return [self._known[task.corpus, item_id] for item_id in task.evidence]
 
-    def _find(self, corpus: str, item_id: str) -> Item | None:
-        if self._suite is None:
-            return None
-        if self._corpus is None or self._corpus[0] != corpus:
-            self._corpus = corpus, self._suite.corpus(corpus)
-        return self._corpus[1].items.get(item_id)
+    def _look_up(self, corpus: str, item_id: str) -> GoldItem:
+        if self._suite and self._open != corpus:
+            self._open, self._items = corpus, self._suite.corpus(corpus).items
+            self._holders = Counter(piece for item in self._items.values() for piece in _sentences(item))
+        if (item := self._items.get(item_id)) is None:
+            return GoldItem(item_id)
+        summary = " · ".join(filter(None, [item.time, item.location, item.description]))
+        text = summary if len(summary) <= SUMMARY_LENGTH else f"{summary[:SUMMARY_LENGTH]}…"
+        # A footer that other items share would light those up too.
+        its_own = (piece for piece in _sentences(item) if self._holders[piece] == 1)
+        return GoldItem(item.id, text, _thumbnail(item), spellings(its_own))
 
     @cached_property
     def _suite(self) -> Suite | None:
@@ -67,10 +75,8 @@ class Gold:
         return suite if suite.data_hash == manifest.data_hash else None
 
 
-def _describe(item: Item) -> GoldItem:
-    summary = " · ".join(filter(None, [item.time, item.location, item.description]))
-    text = summary if len(summary) <= SUMMARY_LENGTH else f"{summary[:SUMMARY_LENGTH]}…"
-    return GoldItem(item.id, text, _thumbnail(item), frozenset(phrases(item.passages or [item.description])))
+def _sentences(item: Item) -> set[str]:
+    return sentences(item.passages or [item.description])
 
 
 def _thumbnail(item: Item) -> str | None:

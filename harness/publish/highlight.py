@@ -4,20 +4,29 @@ import json
 import re
 from collections.abc import Iterable
 
-SHORTEST_PHRASE = 20  # Anything shorter turns up in other items too.
+SHORTEST_PHRASE = 16  # Bytes. Anything shorter turns up by chance.
+SEARCHED_LENGTH = 10_000  # Of each passage.
 LONGEST_STRETCH = 20_000  # Characters shown between two highlights.
 MOST_HIGHLIGHTS = 500
 
 
-def phrases(passages: Iterable[str]) -> set[str]:
-    """The lines of an item's text, as they are and as JSON spells them."""
-    lines = {line.strip() for passage in passages for line in passage.splitlines()[:50]}
-    return {
+def sentences(passages: Iterable[str]) -> set[str]:
+    """Tools often cut a text short, so it is looked for piece by piece."""
+    pieces = (
+        piece.strip().removesuffix(".")
+        for text in passages
+        for piece in re.split(r"\. |[\n。]", text[:SEARCHED_LENGTH])
+    )
+    return {piece for piece in pieces if len(piece.encode(errors="replace")) >= SHORTEST_PHRASE}
+
+
+def spellings(phrases: Iterable[str]) -> frozenset[str]:
+    """As they are, and as JSON writes them."""
+    return frozenset(
         spelling
-        for line in lines
-        if len(line) >= SHORTEST_PHRASE
-        for spelling in (line, json.dumps(line)[1:-1], json.dumps(line, ensure_ascii=False)[1:-1])
-    }
+        for phrase in phrases
+        for spelling in (phrase, json.dumps(phrase)[1:-1], json.dumps(phrase, ensure_ascii=False)[1:-1])
+    )
 
 
 def highlighted(text: str, ids: Iterable[str], gold_phrases: Iterable[str]) -> list[str]:

@@ -17,6 +17,7 @@ from harness.publish.gold import Gold
 from harness.publish.pairs import compare_pairs, view_contrasts
 from harness.runs.results import Results, TrialResult, load_results
 from harness.runs.summary import summarise_arm
+from harness.wire.messages import Json
 from leaderboard.charts import charts_within
 from leaderboard.rows import tabulate
 from leaderboard.site import templates
@@ -44,7 +45,7 @@ class Cell:
         if (status := self.result.trial.status) != "answered":
             return status.replace("_", " ")
         score = self.result.score
-        return "unjudged" if score is None else f"{score:.2g}"
+        return "unjudged" if score is None else f"{score:.0%}"
 
 
 def write_page(run_folder: Path) -> Path:
@@ -77,7 +78,9 @@ def write_page(run_folder: Path) -> Path:
 
 def _render(results: Results, **content: object) -> str:
     manifest = results.manifest
-    arms = [summarise_arm(arm) | {"marks": marks(arm), "unscored": why_unscored(results, arm)} for arm in results.arms]
+    arms: list[Json] = [
+        summarise_arm(arm) | {"marks": marks(arm), "unscored": why_unscored(results, arm)} for arm in results.arms
+    ]
     return (
         templates(PackageLoader("harness.publish"))
         .get_template("report.html")

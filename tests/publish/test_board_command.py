@@ -1,0 +1,76 @@
+import pytest
+
+from tests.support.published import arm, export, invoke, right, write_run
+
+
+@pytest.fixture
+def run(tmp_path):
+    return write_run(tmp_path / "run", (arm(), right(5)), (arm("raw"), right(1)))
+
+
+def files(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_its_entries_and_their_folder_give_the_same_site(run, tmp_path):
+    entries = export(run, "entry")
+    for name, sources in {"a": [run], "b": entries, "c": [entries[0].parent, run]}.items():
+        invoke("board", *sources, "--out", tmp_path / name)
+    pages = {(tmp_path / name / "index.html").read_text() for name in "abc"}
+    assert len(pages) == 1 and "41.7" in pages.pop()
+    assert not any(b"receipt" in content for content in files(tmp_path / "a").values())
+
+
+def test_rebuilding_drops_its_own_old_files_and_no_others(run, tmp_path):
+    site = tmp_path / "site"
+    invoke("board", run, "--out", site)
+    (site / "CNAME").write_text("mine")
+    (site / "entries" / "mine.json").write_text("mine")
+    (site / "charts" / "atm-bench-hard-sgm.svg").write_text("retouched")
+    invoke("board", export(run, "entry")[1], "--out", site)
+    assert sorted(path.name for path in (site / "entries").iterdir()) == ["atm-bench-hard-scout-sgm.json", "mine.json"]
+    assert files(site)["CNAME"] == b"mine" and files(site)["charts/atm-bench-hard-sgm.svg"] == b"retouched"
+
+
+@pytest.mark.parametrize("name", ["index.html", "charts"])
+def test_a_users_file_in_the_way_stops_everything(run, tmp_path, name):
+    site = tmp_path / "site"
+    site.mkdir()
+    (site / name).write_text("mine")
+    assert "another --out" in invoke("board", run, "--out", site, expect=2).stderr
+    assert files(site) == {name: b"mine"}
+
+
+def test_an_edited_export_is_not_overwritten(run):
+    sheet = export(run, "csv")[0]
+    export(run, "csv")
+    sheet.write_text("my notes")
+    export(run, "csv", expect=2)
+    assert sheet.read_text() == "my notes"
+
+
+def test_an_entry_that_fails_its_check_is_left_off(run, tmp_path):
+    forged, honest = export(run, "entry")
+    forged.write_text(forged.read_text().replace('"score": 0.0', '"score": 1.0'))
+    assert forged.name in invoke("board", forged, honest, "--out", tmp_path / "site", expect=1).stderr
+    assert [path.name for path in (tmp_path / "site" / "entries").iterdir()] == [honest.name]
+
+
+def test_reported_results_come_from_a_spreadsheets_csv(run, tmp_path):
+    table = tmp_path / "published.csv"
+    table.write_text("Harness;Model;QS (%);Cost (USD)\r\nRival;Größer;48,08;39,74\r\n\r\n", "utf-8-sig")
+    invoke("board", run, table, "--out", tmp_path / "a")
+    invoke("board", run, "--reported", table, "--out", tmp_path / "b")
+    page = (tmp_path / "a" / "index.html").read_text()
+    assert all(word in page for word in ("Größer", "48.1", "$39.74", ">reported<")) and page.count("<table") == 1
+    assert files(tmp_path / "a") == files(tmp_path / "b")
+
+
+@pytest.mark.parametrize(("rows", "complaint"), [("A,40\nB,lots", "line 3"), ("A,0.48\nB,0.3", "fractions")])
+def test_a_bad_reported_score_is_placed(tmp_path, rows, complaint):
+    (tmp_path / "x.csv").write_text(f"agent,qs\n{rows}\n")
+    assert complaint in invoke("board", tmp_path / "x.csv", "--out", tmp_path / "site", expect=2).stderr
+
+
+def test_a_folder_with_nothing_to_show_is_bad_input(tmp_path):
+    assert "no run or entry" in invoke("board", tmp_path, "--out", tmp_path / "site", expect=2).stderr
