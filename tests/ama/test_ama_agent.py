@@ -108,9 +108,7 @@ async def test_a_graph_walk_follows_the_edges_asked_for(tmp_path, start, directi
         answer = await system.answer(Question("q", "What is the serial?"), memory, client)
 
     report = shown(model.final)["search_1"]
-    assert {name for name in memory.records if f"first noted in {name}" in report} - {"turn_0006"} == set(
-        reached
-    )
+    assert {name for name in memory.records if f"first noted in {name}" in report} - {"turn_0006"} == set(reached)
     assert answer.ranking == ("turn_0006", *reached[:1])
     assert answer.notes["graph_searches"] == 1
 

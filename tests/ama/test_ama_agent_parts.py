@@ -57,9 +57,7 @@ def test_json_is_found_in_an_untidy_reply(text):
     assert read_reply(text, Decision) == Decision(next="keyword", keywords=["47"])
 
 
-@pytest.mark.parametrize(
-    "text", ["", "Enough.", '{"next": "guess"}', '{"next": "ans', '{"a":' * 5000], ids=len
-)
+@pytest.mark.parametrize("text", ["", "Enough.", '{"next": "guess"}', '{"next": "ans', '{"a":' * 5000], ids=len)
 def test_an_unreadable_reply_is_none(text):
     assert read_reply(text, Decision) is None
 
@@ -75,5 +73,5 @@ def test_fitted_blocks_keep_within_the_size_and_short_ones_stay_whole(texts, siz
 
 def test_a_shortened_text_keeps_its_ends_and_what_was_asked_for():
     hay = "The row is plain.\n" * 5000
-    (block,) = fit([Block("t", f"START\n{hay}The zircon row.\n{hay}END")], 2000, "the zircon row")
-    assert block.text.startswith("START") and "zircon" in block.text and "[...]" in block.text
+    (block,) = fit([Block("t", f"START\n{hay}The zircon row.\n{hay}END")], 2000, "zircon")
+    assert block.text.startswith("START") and "zircon" in block.text and block.text.endswith("END")

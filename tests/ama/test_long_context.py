@@ -21,9 +21,7 @@ async def ask(corpus, question="Which birds?", window=4000, memory="sgm", **opti
         sent.extend(messages)
         return {"content": "Owls."}
 
-    system = LongContext(
-        arm("long-context", memory=memory, context_window=window), LongContextOptions(**options)
-    )
+    system = LongContext(arm("long-context", memory=memory, context_window=window), LongContextOptions(**options))
     async with system.prepare(corpus, None, None) as prepared:
         return await system.answer(Question("q", question), prepared, SimpleNamespace(chat=chat)), sent
 
@@ -54,9 +52,7 @@ async def test_the_middle_is_cut_and_the_amount_reported(tmp_path):
 
 @pytest.mark.parametrize("filler", ["word ", "北京🦉", " ", "<|endoftext|>", "</item> "])
 async def test_one_huge_turn_keeps_both_its_ends(tmp_path, filler):
-    answer, sent = await ask(
-        corpus_of(tmp_path, turns=[("cat", f"FIRST{filler * 400_000}"[:600_000] + " LAST")])
-    )
+    answer, sent = await ask(corpus_of(tmp_path, turns=[("cat", f"FIRST{filler * 400_000}"[:600_000] + " LAST")]))
 
     assert size(sent) <= 3000
     assert re.search("FIRST.*left out.*LAST", shown(sent)["turn_0000"], re.DOTALL)

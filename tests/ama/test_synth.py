@@ -80,9 +80,7 @@ def test_the_file_loads_as_the_synthetic_split(short):
     suite = load_ama(short)
     assert suite.split == "synthetic"
     assert Counter(task.groups["length"] for task in suite.tasks) == {"8K": 12, "16K": 12}
-    assert all(
-        task.evidence and set(task.evidence) <= set(suite.corpus(task.corpus).items) for task in suite.tasks
-    )
+    assert all(task.evidence and set(task.evidence) <= set(suite.corpus(task.corpus).items) for task in suite.tasks)
 
 
 def test_a_seed_gives_the_same_bytes_in_another_process(short, tmp_path):

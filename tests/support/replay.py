@@ -103,9 +103,7 @@ class Referee:
         steps = [int(n) for n in re.findall(r"[Ss]tep (\d+)", pair["question"])]
         if pair["sub_type"] == "net_change":
             steps = [int(n) for n in re.findall(r"\d+", pair["question"])]
-        named = re.search(
-            r"(?:pick up|was) the (?!agent)(.+?)(?:\?| just after| open, closed)", pair["question"]
-        )
+        named = re.search(r"(?:pick up|was) the (?!agent)(.+?)(?:\?| just after| open, closed)", pair["question"])
         return getattr(self, pair["sub_type"])(*steps, *(named.groups() if named else ()))
 
     def moved(self, n):
@@ -169,7 +167,5 @@ class Referee:
 
     def net_change(self, first, last):
         start, end = self.places[first - 1], self.places[last]
-        answer = "; ".join(
-            f"the {thing}: {end[thing]}" for thing in sorted(end) if end[thing] != start[thing]
-        )
+        answer = "; ".join(f"the {thing}: {end[thing]}" for thing in sorted(end) if end[thing] != start[thing])
         return answer, list(filter(self.moved, range(first, last + 1)))

@@ -45,9 +45,7 @@ class EpisodeCorpus:
 
     def view(self, name: ViewName) -> View:
         if name == "descriptive":
-            raise InputError(
-                "AMA-Bench has no captions for a descriptive view. Use --memory raw, sgm or sgm-fs."
-            )
+            raise InputError("AMA-Bench has no captions for a descriptive view. Use --memory raw, sgm or sgm-fs.")
         kind, write, guide = (
             ("raw", self._write_raw, RAW_GUIDE)
             if name == "raw"

@@ -87,6 +87,7 @@ class BabyAiGame:
             env.step(ACTIONS.index(actions[-1]))
         try:
             bot = BabyAIBot(env)
+            bot.stack = _Subgoals(bot.stack)
             while len(actions) < MAX_SOLUTION:
                 actions.append(ACTIONS[action := bot.replan()])
                 if env.step(action)[2]:
@@ -148,6 +149,18 @@ class BabyAiGame:
                     first[reached] = first[pose] or move
                     queue.append(reached)
         return moves
+
+
+class _Subgoals(list[Any]):
+    """The bot's plan. With a blocked way it can replan forever within one step, so its pushes are counted."""
+
+    pushes = 0
+
+    def append(self, subgoal: Any) -> None:
+        self.pushes += 1
+        if self.pushes > MAX_SOLUTION:
+            raise UnsuitableGameError("the bot went round in circles")
+        super().append(subgoal)
 
 
 def _name_things(cells: list[Any]) -> dict[Any, str]:

@@ -180,8 +180,7 @@ class _Examiner:
     def objects_put_down(self) -> Asked:
         first, last, moves = self._span(self.putdowns)
         return Asked(
-            f"From step {first} to step {last} inclusive, which different objects did the agent put down "
-            "or put away?",
+            f"From step {first} to step {last} inclusive, which different objects did the agent put down or put away?",
             _listed(sorted({move.thing for move in moves})),
             [move.step for move in moves],
         )

@@ -53,7 +53,8 @@ def make_episode(name: str, thousands: int, rng: Random) -> dict[str, object]:
             with start(rng.randrange(1, 2**31)) as game:
                 steps, tokens = play(game, thousands * 1000, rng)
             pairs = ask(steps, rng)
-        except UnsuitableGameError:
+        except UnsuitableGameError as error:
+            reason = str(error)
             continue
         engine = f"{GAMES[name]} {version(GAMES[name])}"
         return {
@@ -70,12 +71,13 @@ def make_episode(name: str, thousands: int, rng: Random) -> dict[str, object]:
             "num_turns": len(steps),
             "total_tokens": tokens,
             "trajectory": [
-                {"turn_idx": n, "action": step.action, "observation": step.observation}
-                for n, step in enumerate(steps)
+                {"turn_idx": n, "action": step.action, "observation": step.observation} for n, step in enumerate(steps)
             ],
             "qa_pairs": pairs,
         }
-    raise HarnessError(f"None of {MAX_DRAWS} {name} games gave a {thousands}K episode. Try another --seed.")
+    raise HarnessError(
+        f"None of {MAX_DRAWS} {name} games gave a {thousands}K episode (the last: {reason}). Try another --seed."
+    )
 
 
 def _starter(name: str) -> Callable[[int], AbstractContextManager[Game]]:

@@ -91,9 +91,7 @@ class Graph:
 def _ends(links: Iterable[Link], states: list[State]) -> list[tuple[str, str]]:
     """Without the links to nothing and the loops that a model sometimes writes."""
     known = range(len(states))
-    ends = [
-        (states[n.source].id, states[n.target].id) for n in links if n.source in known and n.target in known
-    ]
+    ends = [(states[n.source].id, states[n.target].id) for n in links if n.source in known and n.target in known]
     return [(source, target) for source, target in ends if source != target]
 
 

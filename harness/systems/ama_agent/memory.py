@@ -65,9 +65,7 @@ class Memory:
                 scores[name] = scores.get(name, 0) + (MAX_KEYWORDS if name == keyword else 1 / len(hits))
             listed = ", ".join(hits[:MAX_LISTED]) + (", ..." if len(hits) > MAX_LISTED else "")
             lines.append(f'Keyword "{keyword}" is in {len(hits)} records. {listed}'.strip())
-        return Finding(
-            "\n".join(lines) or "No keywords were given.", sorted(scores, key=lambda n: -scores[n])
-        )
+        return Finding("\n".join(lines) or "No keywords were given.", sorted(scores, key=lambda n: -scores[n]))
 
     async def run(self, script: str, sandbox: Sandbox, seconds: float) -> Finding:
         """In a fresh sandbox that holds the records alone, with no way to the gateway."""
@@ -82,9 +80,7 @@ class Memory:
         if result.exceeded:
             return Finding(f"{report}\nIt was stopped at the {result.exceeded} limit.", failed=True)
         if result.exit_status:
-            return Finding(
-                f"{report}\nIt failed with status {result.exit_status}:\n{result.stderr}", failed=True
-            )
+            return Finding(f"{report}\nIt failed with status {result.exit_status}:\n{result.stderr}", failed=True)
         words = re.findall(r"[\w()-]+", result.stdout)
         named = (name for word in words for name in (word, word.strip("()")) if name in self.records)
         return Finding(report, list(named))

@@ -132,9 +132,7 @@ class AmaAgent:
                 "ama-agent reads text, and under --memory raw photos and videos have none. "
                 "Use --memory sgm or descriptive."
             )
-        return [Block(i.id, item_text(i, view)) for i in task], [
-            Block(i.id, item_text(i, view)) for i in records
-        ]
+        return [Block(i.id, item_text(i, view)) for i in task], [Block(i.id, item_text(i, view)) for i in records]
 
     async def _search(self, decision: Decision, evidence: Evidence, memory: Memory) -> Finding:
         if decision.next == "graph":
