@@ -19,6 +19,7 @@ from sandboxes.relay import PYTHON_ARGUMENTS
 
 RELAY_UID = 65534  # Not the agent's, so the agent can neither signal nor inspect it.
 _EXIT_SECONDS = 2
+HOSTS_FILE = Path(__file__).with_name("hosts")
 
 
 class Container:
@@ -26,8 +27,16 @@ class Container:
         self.name = f"atm-harness-{secrets.token_hex(6)}"
         self._api, self._owner = api, owner
 
-    def start(self, image: str, layout: Layout, mounts: Mapping[str, Path], limits: Limits) -> socket.socket:
-        """Returns the line to the relay. When that closes, the container removes itself."""
+    def start(
+        self, image: str, layout: Layout, mounts: Mapping[str, Path], limits: Limits, *, own_hosts: bool
+    ) -> socket.socket:
+        """Returns the line to the relay. When that closes, the container removes itself.
+
+        Even for the network "none", Docker spends half of a start in its network code, and all that we get
+        for it is /etc/hosts. With `own_hosts` we bring that file, and the code is skipped.
+        """
+        if own_hosts:
+            mounts = {**mounts, "/etc/hosts": HOSTS_FILE}
         size = f"nosuid,nodev,size={limits.scratch_bytes}"
         scratch = dict.fromkeys(layout.scratch, f"{size},exec,uid={AGENT_UID},gid={AGENT_UID},mode=755")
         host_config = self._api.create_host_config(
@@ -54,6 +63,7 @@ class Container:
                 working_dir="/",
                 hostname="sandbox",
                 stdin_open=True,
+                network_disabled=own_hosts,
                 labels=self._owner.labels,
                 healthcheck={"Test": ["NONE"]},
                 use_config_proxy=False,

@@ -12,8 +12,6 @@ from docker.errors import APIError
 
 from sandboxes.base import SandboxUnavailableError
 
-OWN_LABEL = "atm-harness.image"
-
 
 def _dockerfile() -> bytes:
     return (files("sandboxes.docker") / "Dockerfile").read_bytes()

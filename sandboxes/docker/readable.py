@@ -23,8 +23,8 @@ class ReadableFolders:
             key = (folder, folder.stat().st_ctime_ns)
             with self._lock:
                 if key not in self._known:
-                    is_open = _is_open(folder.stat().st_mode) and _all_open(folder)
-                    self._known[key] = folder if is_open else self._twin(folder)
+                    readable = is_open(folder.stat().st_mode) and _all_open(folder)
+                    self._known[key] = folder if readable else self._twin(folder)
                 return self._known[key]
         except OSError as error:
             raise SandboxError(f"Could not make {folder} readable in the sandbox: {error}") from error
@@ -38,7 +38,7 @@ class ReadableFolders:
         return private / "open"
 
 
-def _is_open(mode: int) -> bool:
+def is_open(mode: int) -> bool:
     needed = stat.S_IROTH | (stat.S_IXOTH if mode & stat.S_IXUSR else 0)
     return stat.S_ISLNK(mode) or mode & needed == needed
 
@@ -46,7 +46,7 @@ def _is_open(mode: int) -> bool:
 def _all_open(folder: Path | str) -> bool:
     with os.scandir(folder) as entries:
         return all(
-            _is_open(entry.stat(follow_symlinks=False).st_mode)
+            is_open(entry.stat(follow_symlinks=False).st_mode)
             and (not entry.is_dir(follow_symlinks=False) or _all_open(entry.path))
             for entry in entries
         )
@@ -61,7 +61,7 @@ def _mirror(source: Path, target: Path) -> None:
         target.chmod(0o755)
         for child in source.iterdir():
             _mirror(child, target / child.name)
-    elif stat.S_ISREG(mode) and not (_is_open(mode) and _linked(source, target)):
+    elif stat.S_ISREG(mode) and not (is_open(mode) and _linked(source, target)):
         shutil.copyfile(source, target)
         target.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
 

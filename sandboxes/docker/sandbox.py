@@ -14,10 +14,10 @@ from anyio.lowlevel import RunVar
 from sandboxes.base import SandboxError, Session, Spec
 from sandboxes.child import architecture_of
 from sandboxes.docker import image
-from sandboxes.docker.container import Container
+from sandboxes.docker.container import HOSTS_FILE, Container
 from sandboxes.docker.engine import Engine, connect, engine_faults
 from sandboxes.docker.ownership import Owner, sweep_orphans
-from sandboxes.docker.readable import ReadableFolders
+from sandboxes.docker.readable import ReadableFolders, is_open
 from sandboxes.docker.session import AttachedRelay, DockerSession
 from sandboxes.launcher import AGENT_UID, Layout
 
@@ -33,6 +33,7 @@ class DockerSandbox:
         self._ready_image = ready_image or os.environ.get("ATM_HARNESS_IMAGE") or None
         self._base = os.environ.get("ATM_HARNESS_BASE_IMAGE") or None
         self._image_id = ""
+        self._own_hosts = is_open(HOSTS_FILE.stat().st_mode)
         self._preparing = threading.Lock()
 
     def check(self) -> None:
@@ -50,7 +51,7 @@ class DockerSandbox:
                 image.build(api, self._base, say)
             found = image.require(api, name)
             labels = self._owner.labels
-            if image.OWN_LABEL not in (found["Config"].get("Labels") or {}):
+            if self._ready_image:
                 image.check_programs(api, name, labels)
             self._image_id = str(found["Id"])  # A tag could be moved during a run.
         return self._image_id
@@ -84,7 +85,15 @@ class DockerSandbox:
 
     def _start(self, container: Container, spec: Spec, layout: Layout) -> socket.socket:
         mounts = {path: self._readable.get(folder) for path, folder in layout.mounts(spec).items()}
-        return container.start(self._image_id, layout, mounts, spec.limits)
+        start = partial(container.start, self._image_id, layout, mounts, spec.limits)
+        try:
+            return start(own_hosts=self._own_hosts)
+        except SandboxError as error:
+            if str(HOSTS_FILE) not in str(error):
+                raise
+        self._own_hosts = False  # An engine in a virtual machine may not see where this package is.
+        container.remove(exiting=False)
+        return start(own_hosts=False)
 
     @cached_property
     def _engine(self) -> Engine:

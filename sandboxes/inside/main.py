@@ -1,6 +1,6 @@
 """Serve the host until it goes away."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH101, PTH114, PTH118
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Watch one command at a time: keep its stderr, hold it to its limits, and see all its processes end."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH101, PTH108, PTH123
 
 from __future__ import annotations
 

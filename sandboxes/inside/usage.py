@@ -1,6 +1,6 @@
 """What a command is using, as far as the kernel tells."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH112, PTH118, PTH123, PTH208
 
 from __future__ import annotations
 

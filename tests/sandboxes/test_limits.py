@@ -1,0 +1,54 @@
+"""A command that overreaches ends alone, with the reason."""
+
+import sys
+
+import pytest
+
+from sandboxes import Command, Limits, Spec
+from tests.support.sandboxing import processes_with, run_once
+
+pytestmark = pytest.mark.anyio
+
+SMALL = Limits(memory_bytes=128 << 20, processes=48, scratch_bytes=4 << 20, output_bytes=100_000)
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="local counts processes on Linux only")
+
+
+async def test_a_flood_of_output(sandbox, view):
+    async with sandbox.open(Spec(view, limits=SMALL)) as session:
+        flood = await session.run(Command("yes"))
+        exact = await session.run(Command("yes | head -c 100000"))
+    assert (flood.exceeded, flood.exit_status, flood.stdout) == ("output", 137, "y\n" * 50_000)
+    assert (exact.exceeded, exact.exit_status, exact.stdout) == (None, 0, flood.stdout)
+
+
+@pytest.mark.parametrize(("folder", "afterwards"), [(".", "sleep 600"), ("~", "true"), ("$TMPDIR", "exit 1")])
+async def test_full_scratch(sandbox, view, folder, afterwards):
+    async with sandbox.open(Spec(view, limits=SMALL)) as session:
+        full = await session.run(Command(f"head -c 5000000 /dev/zero >{folder}/big; {afterwards}"))
+        cleared = await session.run(Command(f"sleep 0.2; rm {folder}/big"))
+    assert (full.exceeded, full.exit_status) == ("scratch", 137)
+    assert (cleared.exceeded, cleared.exit_status) == (None, 0)
+
+
+async def test_files_larger_than_scratch(sandbox, view):
+    assert (await run_once(sandbox, view, "true", SMALL, stdin="x" * 5_000_000)).exceeded == "scratch"
+
+
+@needs_linux
+async def test_out_of_memory(sandbox, view):
+    hog = "python3 -c 'import time; held = b\"x\" * (300 << 20); time.sleep(600)'"
+    async with sandbox.open(Spec(view, limits=SMALL)) as session:
+        result = await session.run(Command(f"echo before; {hog}; sleep 600"))
+        after = await session.run(Command("echo after"))
+    assert (result.exceeded, result.stdout) == ("memory", "before\n")
+    assert (after.exceeded, after.stdout) == (None, "after\n")
+
+
+@needs_linux
+async def test_too_many_processes(sandbox, view, marker):
+    program = f"import subprocess; [subprocess.Popen(['sleep', '{marker}']) for _ in range(100)][0].wait()"
+    async with sandbox.open(Spec(view, limits=SMALL)) as session:
+        result = await session.run(Command("python3 -", stdin=program))
+        assert result.exit_status != 0
+        assert processes_with(marker) == []
+        assert (await session.run(Command("echo after"))).stdout == "after\n"
