@@ -7,6 +7,7 @@ import io
 import json
 import math
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
@@ -30,8 +31,8 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BLANK = re.compile(r"[\s\ufeff\x1a]*")
-_JSON_START = re.compile(r"[\s\ufeff]*+(?:\{|\[(?!\w))")
+_BLANK = re.compile(r"(?:[\s\ufeff\x1a]+|(?://|#|```).*)*+")  # Between JSON values, comments and code fences too.
+_JSON_START = re.compile(_BLANK.pattern + r"(?:\{|\[(?!\w))")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -46,8 +47,10 @@ class Record(dict[str, Any]):
 def read_text(path: Path, *, limit: int = SIZE_LIMIT) -> str:
     """The file's text, decompressed and decoded, with every line ending as \\n."""
     text = _decode(_read_bytes(path, limit), path)
-    if "\0" in text:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
+    if "\0" in text:  # Some exports pad their text with it.
+        if re.search(r"[\x01-\x08\x0e-\x1a]", text[:4096]):
+            raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
+        text = text.replace("\0", "")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -116,7 +119,7 @@ def as_ids(value: Any) -> tuple[str, ...]:
 
 def squash(name: str) -> str:
     """A name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _read_bytes(path: Path, limit: int) -> bytes:
@@ -254,7 +257,7 @@ class _Names:
         return [name for name in self.required if name not in renaming]
 
     def describe(self, names: Sequence[str]) -> str:
-        return " and ".join(f"'{name}'" for name in names)
+        return " and ".join(f"'{name}'" for name in names).replace(" and ", ", ", max(len(names) - 2, 0))
 
     def record(self, fields: Mapping[str, Any], where: str) -> Record:
         if missing := self.missing(fields):
@@ -276,7 +279,7 @@ def _table_records(text: str, path: Path, names: _Names) -> Iterator[tuple[Mappi
     _refuse_repeated_columns(header, names, f"{path}, line {first + 1}")
     for cells, where in rows:
         cells = [cell.strip() for cell in cells]
-        if not any(cells) or cells == header:
+        if not any(cells) or cells in (header, ["```"]):
             continue
         if any(cells[len(header) :]):
             raise InputError(

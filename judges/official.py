@@ -171,7 +171,7 @@ def _read(text: str) -> _Reading:
 def _times(text: str) -> Iterator[tuple[int, int]]:
     """Every reading of every pattern, so that "2:30 pm" is both 02:30 and 14:30."""
     clocks = [(hour, minute, "") for hour, minute in re.findall(_TIME_24, text)] + re.findall(_TIME_12, text)
-    for hour, minute, half, last_hour, last_minute, last_half in re.findall(_TIME_RANGE, text):
+    for hour, minute, half, last_hour, last_minute, last_half in re.findall(rf"\b{_TIME_RANGE}", text):
         clocks += [(hour, minute, half or last_half), (last_hour, last_minute, last_half or half)]
     for hour, minute, half in clocks:
         yield (int(hour) % 12 + 12 * (half == "pm") if half else int(hour)), int(minute or 0)

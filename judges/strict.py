@@ -16,7 +16,9 @@ READ_LIMIT = 10_000  # Characters from each end of a number answer. No one would
 _ID = r"(?<!\d)\d{8}_\d{6}(?!\d)(?:_\d+)?|(?<![a-z])email\d+"
 _OWN_ID = r"(?!.*\d{8}_\d{6})(?=.*\d)[\w.-]+"
 _SERIAL = r"(?<![\d.-])(?!\d{4}[-.]\d\d?[-.]\d\d?\b|\d\d?[-.]\d\d?[-.]\d{4}\b)\d+(?:[-.]\d+){2,}(?![\d:])"
-_DOUBT = r"\b(?:or|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?(?:be|have been))\b|或|还是"
+_DOUBT = (
+    r"\b(?:or(?! so\b)|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?(?:be|have been))\b|或|还是"
+)
 _RANGE = r"(?:st|nd|rd|th)? ?(?:-|~|to|until|到|至) ?"
 _LIST = r"(?:st|nd|rd|th)?[ ,;/&、\"'-]*(?:and )?"
 _DENIAL = r"(?:\bnot|n't|\bnever|rather than|instead of|不是) ?(?:(?:on|at|be|cost|pay) )?$"

@@ -96,6 +96,11 @@ _WORD_VALUES = {word: n for n, word in enumerate(SMALL_NUMBERS)} | {word: 20 + 1
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})[ -](?:{'|'.join(SMALL_NUMBERS[1:10])})|{'|'.join(_WORD_VALUES)})\b"
 _BELOW_1000 = rf"(?:(?:{_BELOW_100}|a) hundred\b(?: (?:and )?{_BELOW_100})?|{_BELOW_100})"
 _SPELT = rf"\b(?:(?:{_BELOW_1000}|a) thousand\b(?:,? (?:and )?{_BELOW_1000})?|{_BELOW_1000})"
+_DAY_WORDS = (
+    "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh",
+    "twelfth", *(f"{word}th" for word in SMALL_NUMBERS[13:20]), "twentieth",
+)  # fmt: skip
+_SPELT_DAY = rf"\b(?:(twenty|thirty)[ -])?({'|'.join(_DAY_WORDS)}|thirtieth)\b"
 _HAN_DIGITS = "零一二三四五六七八九"
 _HAN = (
     rf"(?<![{_HAN_DIGITS}十百千])(?:[二三四五六七八九]?十[{_HAN_DIGITS}]?|[{_HAN_DIGITS}两])"
@@ -108,19 +113,24 @@ _FIGURE = (
 _CURRENCY = "(?:" + "|".join(_CURRENCY_NAMES.values()) + ")"
 _QUALIFIER = "(?:" + "|".join(_QUALIFIER_NAMES.values()) + ")"
 _NUMBER = (
-    rf"(?<![a-z\d])(?<!\d\.)(?P<minus>(?<!\S)-)?(?:(?P<before>{_CURRENCY}) ?)?(?:{_FIGURE})"
+    rf"(?<![a-z\d])(?<!\d\.)(?P<minus>(?<!\S)-)?(?:(?P<before>{_CURRENCY}) ?)?(?:{_FIGURE})(?P<k>k\b)?"
     rf"(?:[ -]?(?:(?:full|whole|more) )?(?P<after>{_QUALIFIER})(?![a-z])(?!(?<=[£$€¥])\d))?"
 )
 
 
 def normalise(text: str, today: date | None = None) -> str:
     """Lower-case text without markup or item ids, its numbers in digits."""
+    if re.search(r"^1[.)] .*\n+2[.)] ", text, re.MULTILINE):  # A numbered list's markers are not values.
+        text = re.sub(r"^\d+[.)] ", "* ", text, flags=re.MULTILINE)
     text = re.sub(r"(?<=\d)[\u2009\u202f\u00a0'](?=\d{3}\b)", ",", text)
     text = re.sub(_ID, " ", unicodedata.normalize("NFKC", text).lower())
     text = plain(re.sub(r"[‐-―−]", "-", re.sub(r"[*_`\\]", "", text)))
     text = re.sub(r"(?<![a-z])([ap])\. ?m\b\.?", r"\1m", text, flags=re.ASCII)
     text = re.sub(r"\b(?:12(?::00)? )?(noon|midday|midnight)\b", _named_time, text)
-    text = re.sub(_SPELT, _spelt_number, text)
+    text = re.sub(r"([£$€]\d{1,3}) (?=\d{3}\b)", r"\1,", text)
+    text = re.sub(r"\b(?:no|the|this|that|which) one\b|\bone of\b", "it", text)
+    text = re.sub(r"(?<!half )\ban? (?=(?:hour|day|week)\W*$)", "1 ", text)
+    text = re.sub(_SPELT, _spelt_number, re.sub(_SPELT_DAY, _spelt_day, text))
     text = re.sub(r"\b(?:a )?(half|quarter) (past|to) ([1-9]|1[0-2])\b", _spoken_time, text)
     return with_relative_days_named(re.sub(_HAN, _han_number, text), today)
 
@@ -158,6 +168,15 @@ def _spoken_time(match: re.Match[str]) -> str:
     minutes = 30 if match[1] == "half" else 15
     hour, minute = divmod(int(match[3]) * 60 + (minutes if match[2] == "past" else -minutes), 60)
     return f"{hour or 12}:{minute}"
+
+
+def _spelt_day(match: re.Match[str]) -> str:
+    """Only beside a month: "the second hotel" holds no value."""
+    before, after = match.string[max(match.start() - 14, 0) : match.start()], match.string[match.end() :][:14]
+    if not (re.search(rf"\b{MONTH} (?:the )?$", before) or re.match(rf" of {MONTH}\b", after)):
+        return match[0]
+    day = 30 if match[2] == "thirtieth" else _DAY_WORDS.index(match[2]) + 1
+    return f"{_WORD_VALUES.get(match[1], 0) + day}th"
 
 
 def _spelt_number(match: re.Match[str]) -> str:
@@ -212,6 +231,7 @@ def _numbers(match: re.Match[str]) -> Iterator[Value]:
         digits = re.sub("[. ]", "", match["european"]).replace(",", ".")
     else:
         digits = match["figure"].replace(",", "")
+    digits += "e3" if match["k"] else ""
     named = [_qualifier(name) for name in (match["before"], match["after"]) if name]
     # In "$20 AUD" the code says which dollar is meant.
     qualifier = named[-1] if named and qualifiers_agree(named[0], named[-1]) else next(iter(named), None)

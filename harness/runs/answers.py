@@ -44,7 +44,9 @@ def read_submission(questions: Path, answers: Path, name: str | None = None) -> 
     rows = list(_read_answers(answers, set(ids)))
     given = dict(rows)
     name = as_text(name or answers.name.removesuffix(".gz").rpartition(".")[0] or answers.name)
-    arm = ArmRecord(id=re.sub(r"[^\w.@-]+", "-", name).strip(".-")[:60] or "answers", agent=name, metered=False)
+    slug = re.sub(r"[^\w.@-]+", "-", name).strip(".-")[:60] or "answers"
+    # Most files are called answers.jsonl, and `compare` must tell two of them apart.
+    arm = ArmRecord(id=f"{slug}_{digest(given)[:6]}", agent=name, metered=False)
     benchmark, split = _benchmark(questions, tasks)
     manifest = Manifest(
         harness_version=__version__,

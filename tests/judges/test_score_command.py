@@ -137,6 +137,17 @@ def test_another_rubric_is_sent_and_reuses_no_verdict(score, tmp_path):
     assert (scores(ours)["bird"], scores(theirs)["bird"]) == (0, 1)
 
 
+def test_scored_runs_can_be_compared_and_put_on_a_board(score, tmp_path):
+    runs = [tmp_path / "a", tmp_path / "b"]
+    a, _ = score({"price": "£500", "time": "9:15"}, out=runs[0])
+    b, _ = score({"price": "£500"}, out=runs[1])
+    [pair] = json.loads(run_cli("compare", *runs, "--json").stdout)["pairs"]
+    assert (pair["a"], pair["b"], pair["difference"]) == (a["id"], b["id"], pytest.approx(0.2))
+    assert a["id"] != b["id"]
+    run_cli("board", *runs, out=tmp_path / "site")
+    assert "mine" in (tmp_path / "site" / "index.html").read_text(encoding="utf-8")
+
+
 def test_a_public_submission_gets_its_official_scores():
     questions, answers = shared_data("atm/atm-bench-hard.json"), shared_data("atm/official-hard-run.json")
     result = json.loads(run_cli("score", "--json", questions=questions, answers=answers, judge="none").stdout)

@@ -125,6 +125,10 @@ RIGHT = {
     "555-010-9999": ["(555) 010 9999"],
     "10.0.12.7": ["The address is 10.0.12.7."],
     "3": ["You took 3 photos on 4 May at 5 pm.", "３", "3 (2 photos and 1 video)"],
+    "June 21": ["the twenty-first of June", "June twenty-first"],
+    "5": ["Five, one of them blurred:\n1. a kite\n2. a heron\n3. a mill\n4. a weir"],
+    "£5,000": ["£5k", "£5 000"],
+    "About 1 hour.": ["About an hour."],
     "-4": ["It was −4 outside"],
 }
 WRONG = {
@@ -152,6 +156,8 @@ WRONG = {
     "17:30": ["05:30", "5:30 am", "17:30 or 18:00", "between 17:30 and 19:00"],
     "Thursday 12:30": ["Friday at 12:30"],
     "555-010-9999": ["555-010-9998"],
+    "1": ["No one else came; there were 4.", "Three:\n1. a kite\n2. a heron\n3. a mill"],
+    "£5": ["£5k"],
     "4": ["-4", "14", "0.4", "Room A4"],
 }
 

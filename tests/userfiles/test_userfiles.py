@@ -28,6 +28,9 @@ SAVED = {
     "a repeated header": CSV.replace("q2", "id,answer\nq2").encode(),
     "json": json.dumps(ROWS, indent=2).encode(),
     "json under a key": json.dumps({"meta": 1, "Rows": ROWS}).encode(),
+    "a code fence": f"```csv\n{CSV}```\n".encode(),
+    "a code fence and comments": f"```json\n// exported today\n{LINES}# the end\n```".encode(),
+    "padding": CSV.replace("q1", "q1\0\0").encode(),
     "joined files": LINES.replace("{", "\n\ufeff{").encode(),
 }
 
