@@ -46,16 +46,25 @@ class _Gazetteer:
         latitudes, longitudes, people = (
             np.array([town[key] for town in self.towns]) for key in ("latitude", "longitude", "population")
         )
-        self.directions = _directions(latitudes, longitudes)
-        self.reach = np.cos(RADIUS_KM_PER_ROOT_PERSON * np.sqrt(people) / EARTH_KM)
+        self.order = latitudes.argsort(kind="stable")
+        self.latitudes = latitudes[self.order]
+        self.directions = _directions(self.latitudes, longitudes[self.order])
+        self.reach = np.cos(RADIUS_KM_PER_ROOT_PERSON * np.sqrt(people[self.order]) / EARTH_KM)
 
     def place_at(self, position: Position) -> Place | None:
-        closeness = _directions(*position) @ self.directions
-        nearest = self.towns[closeness.argmax()]
-        distance = EARTH_KM * np.arccos(min(1, closeness.max()))
-        if distance > (OFFSHORE_KM if time_zone(position).startswith("Etc/") else WILDERNESS_KM):
+        at_sea = time_zone(position).startswith("Etc/")
+        place = self._within(position, OFFSHORE_KM)
+        return place if place or at_sea else self._within(position, WILDERNESS_KM)
+
+    def _within(self, position: Position, limit_km: float) -> Place | None:
+        margin = np.degrees(limit_km / EARTH_KM)
+        band = slice(*self.latitudes.searchsorted((position[0] - margin, position[0] + margin)))
+        closeness = np.einsum("i,ij", _directions(*position), self.directions[:, band])  # `@` starts threads.
+        distance = EARTH_KM * np.arccos(min(1, closeness.max(initial=-1)))
+        if distance > limit_km:
             return None
-        around = (self.towns[number] for number in np.flatnonzero(closeness > self.reach))
+        nearest = self.towns[self.order[band][closeness.argmax()]]
+        around = (self.towns[number] for number in self.order[band][closeness > self.reach[band]])
         town = max(
             (town for town in around if town.get("state") == nearest.get("state")),
             key=lambda town: town["population"],
