@@ -40,6 +40,7 @@ class Account:
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     token: str = field(default_factory=_token, repr=False)
     bridge_token: str = field(default_factory=_token, repr=False)  # For the far side of a translation.
+    bridged_effort: str | None = None  # What its last translated request asked for.
     receipts: Path | None = None  # A second journal of its calls, kept beside an index that outlives the run.
     payer: "Account | None" = None
     fault: Fault | None = None

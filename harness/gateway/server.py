@@ -10,6 +10,7 @@ import anyio
 from aiohttp import web
 
 from harness.gateway.accounts import Account, Fault
+from harness.gateway.amend import amend
 from harness.gateway.bridge import translate
 from harness.gateway.client import ModelClient
 from harness.gateway.counting import COUNTING, count_request
@@ -120,6 +121,8 @@ class Gateway:
             return await forward(self._services, account, asked, Stream(request))
         if asked.translated or asked.wire is COMPACTION:
             raise RejectedError(404, f"{asked.route.model.name} does not serve {request.path}.")
+        effort = asked.conversation.effort
+        account.bridged_effort = effort if str(effort).isalpha() else None  # A thinking budget has no name.
         return await translate(f"http://127.0.0.1:{self.port}", account, asked, Stream(request))
 
 
@@ -156,6 +159,8 @@ async def _read(request: web.Request, account: Account, translated: bool) -> Req
         if (request.content_length or 0) > MAX_REQUEST_BYTES:
             raise web.HTTPRequestEntityTooLarge(MAX_REQUEST_BYTES, request.content_length or 0)
         body = decode(await request.read())
+        if translated:
+            amend(wire.name, body, account.bridged_effort)
         conversation = wire.read_request(body)
     except web.HTTPRequestEntityTooLarge:
         reason = f"The request is over the gateway's limit of {MAX_REQUEST_BYTES >> 20} MiB."

@@ -13,8 +13,7 @@ from harness.cache import cache_root, digest
 from harness.console import warn
 from harness.errors import InputError
 from harness.runs.folder import JOURNALS, RunFolder
-from harness.runs.plan import hash_tasks
-from harness.runs.records import ArmRecord, Manifest, Trial
+from harness.runs.records import ArmRecord, Manifest, Trial, hash_tasks
 from harness.runs.results import Results, load_results
 from harness.runs.scoring import needs_verdict
 from harness.runs.settings import JudgeSettings

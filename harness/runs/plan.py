@@ -11,7 +11,7 @@ from harness.cache import digest
 from harness.errors import InputError
 from harness.gateway.models import OFFLINE_MODEL, ModelInfo, describe_model
 from harness.gateway.routes import Route, find_route
-from harness.runs.records import ArmRecord, Manifest
+from harness.runs.records import ArmRecord, Manifest, hash_tasks
 from harness.runs.settings import ArmSettings, Settings, underscored, validated
 from harness.suites import load_suite
 from harness.suites.base import Suite, Task
@@ -74,10 +74,6 @@ class Plan:
             arms=tuple(arm.record for arm in self.arms),
             warnings=tuple(self.suite.warnings),
         )
-
-
-def hash_tasks(tasks: Sequence[Task]) -> str:
-    return digest([(t.question.id, t.question.text, t.gold, t.qtype, t.evidence, t.pool) for t in tasks])
 
 
 def make_plan(settings: Settings) -> Plan:

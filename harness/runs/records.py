@@ -1,9 +1,11 @@
 """What a run folder stores. docs/runs.md describes the files."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from harness.cache import digest
 from harness.gateway.ledger import Call
 from harness.gateway.prices import Price
 from harness.gateway.transcript import Step
@@ -112,3 +114,7 @@ class IndexRecord(Stored):
 def trial_label(question: str, repeat: int) -> str:
     """How the ledger names a trial."""
     return f"{question}#{repeat}"
+
+
+def hash_tasks(tasks: Sequence[Task]) -> str:
+    return digest([(t.question.id, t.question.text, t.gold, t.qtype, t.evidence, t.pool) for t in tasks])
