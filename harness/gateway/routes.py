@@ -66,8 +66,7 @@ def find_route(model: str | ModelInfo, base_url: str | None = None, api_key_env:
     info = describe_model(model) if isinstance(model, str) else model
     if info.provider == "offline":
         return Route(info, "offline")
-    prefix = info.provider.upper()
-    base_url = base_url or os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE")
+    base_url = base_url or configured_url(info)
     if base_url:
         check_base_url(base_url)
     key = _key(info, api_key_env) if api_key_env else None
@@ -77,7 +76,14 @@ def find_route(model: str | ModelInfo, base_url: str | None = None, api_key_env:
         if not base_url:
             raise InputError(f"{info.name} needs its server's address: add --base-url http://HOST:PORT/v1.")
         return Route(info, "http", base_url, key or os.environ.get("HOSTED_VLLM_API_KEY"))
-    return Route(info, "http", base_url or BASE_URLS[info.provider], key or _key(info, f"{prefix}_API_KEY"))
+    return Route(
+        info, "http", base_url or BASE_URLS[info.provider], key or _key(info, f"{info.provider.upper()}_API_KEY")
+    )
+
+
+def configured_url(model: ModelInfo) -> str | None:
+    prefix = model.provider.upper()
+    return os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE")
 
 
 def check_base_url(base_url: str) -> None:

@@ -10,7 +10,7 @@ from harness import __version__
 from harness.cache import digest
 from harness.errors import InputError
 from harness.gateway.models import OFFLINE_MODEL, ModelInfo, describe_model
-from harness.gateway.routes import Route, find_route
+from harness.gateway.routes import Route, configured_url, find_route
 from harness.runs.records import ArmRecord, Manifest, hash_tasks
 from harness.runs.settings import ArmSettings, Settings, underscored, validated
 from harness.suites import load_suite
@@ -122,7 +122,7 @@ def _make_arm(
     limits |= {"context_window": wanted.context_window} | (asdict(Limits()) if card.sandboxed else {})
     marks = {
         "stand-in model": wanted.model == OFFLINE_MODEL,
-        "custom endpoint": bool(wanted.base_url) and wanted.model != OFFLINE_MODEL,
+        "custom endpoint": model and model.name != OFFLINE_MODEL and (wanted.base_url or configured_url(model)),
         "no isolation": card.sandboxed and not sandbox.isolated,
     }
     label = re.sub(r"^.*/|\.toml$", "", name)
