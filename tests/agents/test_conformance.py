@@ -122,16 +122,22 @@ def test_tools_images_effort_and_tokens_reach_the_wire(run, gold, agent, model):
 
 @pytest.fixture(scope="module")
 def reference(demo_archive, tmp_path_factory):
-    """What the offline model answers through the built-in tool loop, by view and question."""
+    """What the offline model answers and sees through the built-in tool loop, by view and question."""
     ready_sandbox("docker")
     out = tmp_path_factory.mktemp("reference") / "run"
     flags = {"memory": "sgm,raw", "limit": 2, "judge": "none"}
     run_cli("run", data=demo_archive, out=out, agent="shell", model="offline/keyword", **flags)
-    return answers(report(out)["arms"])
+    found = answers(report(out)["arms"])
+    assert all(answer != "Unknown" for answer, _ in found.values())  # Its answer when a tool call fails.
+    return found
 
 
 def answers(arms):
-    return {(arm["memory"], trial["question"]): trial["answer"] for arm in arms for trial in arm["trials"]}
+    return {
+        (arm["memory"], trial["question"]): (trial["answer"], trial["evidence_seen"])
+        for arm in arms
+        for trial in arm["trials"]
+    }
 
 
 @pytest.mark.parametrize("agent", BUILT_IN)
@@ -141,7 +147,6 @@ def test_demo_questions_get_the_answers_of_the_built_in_loop(run, reference, age
         arms = run(agent, provider, memory="sgm,raw", limit=limit, jobs=2)
     assert len(answers(arms)) == 2 * limit
     assert answers(arms).items() <= reference.items()
-    assert all(arm["trials"][0]["evidence_seen"] for arm in arms)
     assert sum(arm["tokens"]["total"] for arm in arms) == provider.billed["total"]
 
 

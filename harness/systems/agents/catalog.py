@@ -22,9 +22,7 @@ def find_adapter(name: str) -> Adapter:
         return read_adapter(Path(name).expanduser())
     point = _entry_points().get(name)
     if not point:
-        raise InputError(
-            f"Unknown agent {name!r}. Choose from {', '.join(agent_names())}, or name a TOML file."
-        )
+        raise InputError(f"Unknown agent {name!r}. Choose from {', '.join(agent_names())}, or name a TOML file.")
     try:
         adapter = point.load()
     except Exception as error:
@@ -48,9 +46,7 @@ def install_agent(name: str, architecture: str) -> None:
 
 
 def _entry_points() -> dict[str, EntryPoint]:
-    points = {
-        name: EntryPoint(name, f"{__package__}.{name.replace('-', '_')}:ADAPTER", GROUP) for name in BUILT_IN
-    }
+    points = {name: EntryPoint(name, f"{__package__}.{name.replace('-', '_')}:ADAPTER", GROUP) for name in BUILT_IN}
     for point in entry_points(group=GROUP):
         points.setdefault(point.name, point)  # No plug-in can pass for a built-in agent.
     return points

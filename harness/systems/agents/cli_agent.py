@@ -43,9 +43,7 @@ class CliAgent:
             "PROGRAM", version, setup.model, setup.effort, protocol, "URL", "TOKEN", "WORKSPACE", "HOME"
         )
         settings = _describe(self.adapter.command(self.launch))
-        self.card = Card(
-            "Agent", version or digest(settings)[:12], f"{TEMPLATE}\n\n{settings}", sandboxed=True
-        )
+        self.card = Card("Agent", version or digest(settings)[:12], f"{TEMPLATE}\n\n{settings}", sandboxed=True)
 
     @cached_property
     def _installation(self) -> Installation | None:
@@ -83,9 +81,7 @@ def _choose_version(package: Package | None, setup: Setup) -> Package | None:
     if setup.version is None:
         return package
     if not package:
-        raise InputError(
-            f"{setup.name} installs no package, so it has no versions. Remove '@{setup.version}'."
-        )
+        raise InputError(f"{setup.name} installs no package, so it has no versions. Remove '@{setup.version}'.")
     if not re.fullmatch(EXACT_VERSION, setup.version):
         raise InputError(
             f"{setup.name}@{setup.version} is not an exact version, and a tag or a range changes over time. "

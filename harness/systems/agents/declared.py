@@ -60,8 +60,7 @@ class _Declaration(_Table):
 
         def filled(texts: dict[str, str]) -> dict[str, str]:
             return {
-                name: PLACEHOLDER.sub(lambda found: given.get(found[1], found[0]), text)
-                for name, text in texts.items()
+                name: PLACEHOLDER.sub(lambda found: given.get(found[1], found[0]), text) for name, text in texts.items()
             }
 
         program = f'agent() {{ {launch.program} "$@"; }}\n' if self.npm else ""
@@ -86,9 +85,7 @@ def read_adapter(path: Path) -> Adapter:
             + ("unknown key" if fault["type"] == "extra_forbidden" else fault["msg"])
             for fault in error.errors()
         )
-        raise InputError(
-            f"{path} does not describe an agent. {faults}. docs/agents.md lists the keys."
-        ) from error
+        raise InputError(f"{path} does not describe an agent. {faults}. docs/agents.md lists the keys.") from error
     npm = declared.npm
     package = Package(npm.package, npm.version, f"{npm.package}/{npm.program}", npm.node) if npm else None
     return Adapter(package, declared.protocols, declared.start, read_output)

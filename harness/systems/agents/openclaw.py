@@ -41,7 +41,8 @@ def command(launch: Launch) -> Command:
         "update": {"checkOnStart": False},
         "plugins": {"enabled": False},
         "agents": {"defaults": {"skills": [], "model": f"gateway/{launch.model.wire_name}"}},
-        "tools": {"allow": ["exec", "read"], "toolSearch": False},
+        # Kept to its workspace, `read` refuses hard links, which is what the raw view's photos are.
+        "tools": {"allow": ["exec", "read"], "toolSearch": False, "fs": {"workspaceOnly": False}},
         "models": {"mode": "replace", "providers": {"gateway": gateway}},
     }
     return Command(

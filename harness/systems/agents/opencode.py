@@ -96,6 +96,4 @@ def answer(stdout: str) -> Answer:
     return outcome
 
 
-ADAPTER = Adapter(
-    Package("opencode-ai", "1.19.5", "opencode-linux-*64/bin/opencode"), EVERY_PROTOCOL, command, answer
-)
+ADAPTER = Adapter(Package("opencode-ai", "1.19.5", "opencode-linux-*64/bin/opencode"), EVERY_PROTOCOL, command, answer)
