@@ -47,9 +47,7 @@ class Grep:
         for pattern in sorted(patterns, key=lambda pattern: len(whole[pattern])):
             for position, (owner, text) in whole[pattern].items():
                 # What `rg -o '.{0,40}WORD.{0,120}'` prints first: as much as one of sgm's snippets.
-                start = (
-                    max(0, match.start() - 40) if (match := re.search(pattern, text, re.IGNORECASE)) else 0
-                )
+                start = max(0, match.start() - 40) if (match := re.search(pattern, text, re.IGNORECASE)) else 0
                 rarest_first.setdefault(position, (owner, text))
                 excerpts.setdefault(position, (owner, text[start : start + 160]))
         return {
@@ -95,12 +93,8 @@ def measure(data: Path, split: str) -> None:
     found: dict[str, int] = {}
     costs: dict[str, list[dict[str, int]]] = {}
     for task in tasks:
-        methods = {SGM: sgm_lines(indexed, task.question.text)} | grep.methods(
-            query_terms(task.question.text)
-        )
-        reachable = {
-            name: {owner for owner, _ in lines} & set(task.evidence) for name, lines in methods.items()
-        }
+        methods = {SGM: sgm_lines(indexed, task.question.text)} | grep.methods(query_terms(task.question.text))
+        reachable = {name: {owner for owner, _ in lines} & set(task.evidence) for name, lines in methods.items()}
         shared = set.intersection(*reachable.values())
         for name, lines in methods.items():
             found[name] = found.get(name, 0) + len(reachable[name])
@@ -129,9 +123,7 @@ def measure(data: Path, split: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, help="an archive; without it, one is generated")
     parser.add_argument("--split", default="hard")
     parser.add_argument("--items", type=int, default=11_000)

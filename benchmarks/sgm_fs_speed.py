@@ -55,16 +55,10 @@ def report_builds(archives: dict[str, Path], scratch: Path) -> None:
     for size, archive in archives.items():
         for program in ("baseline", "sgm-fs"):
             figures = build(program, archive, scratch / f"{program}-{size}")
-            print(
-                f"| {program}, {size} | {figures[0]:.1f} | {figures[1]:.1f} | {figures[2]:.0f} |", flush=True
-            )
+            print(f"| {program}, {size} | {figures[0]:.1f} | {figures[1]:.1f} | {figures[2]:.0f} |", flush=True)
         ours.append(figures)
     if len(ours) == 2:
-        print(
-            "| sgm-fs, growth | "
-            + " | ".join(f"{b / a:.1f} times" for a, b in zip(*ours, strict=True))
-            + " |"
-        )
+        print("| sgm-fs, growth | " + " | ".join(f"{b / a:.1f} times" for a, b in zip(*ours, strict=True)) + " |")
 
 
 def report_queries(view: Path, plain_view: Path) -> None:
@@ -77,9 +71,7 @@ def report_queries(view: Path, plain_view: Path) -> None:
         "--memory",
         view,
     ]
-    item = subprocess.check_output(
-        [*sgm, "search", "--ids", "--modality", "image", "-n", "0"], text=True
-    ).split()[0]
+    item = subprocess.check_output([*sgm, "search", "--ids", "--modality", "image", "-n", "0"], text=True).split()[0]
     queries = [
         "search hotel invoice total",
         "search 北京 café",
@@ -103,9 +95,7 @@ def report_queries(view: Path, plain_view: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, help="an archive; without it, 11,000 items are generated")
     parser.add_argument("--quick", action="store_true", help="leave out the tenfold archive")
     arguments = parser.parse_args()

@@ -102,9 +102,7 @@ def _record_files(root: Path) -> dict[str, Path]:
         for kind in MEDIA_KINDS
     }
     candidates["email"] = [root / "raw_memory/email/emails.json"]
-    return {
-        kind: file for kind, files in candidates.items() if (file := next(filter(Path.is_file, files), None))
-    }
+    return {kind: file for kind, files in candidates.items() if (file := next(filter(Path.is_file, files), None))}
 
 
 def _row(kind: str, fields: object) -> Row | None:

@@ -21,6 +21,7 @@ BOOKKEEPING = frozenset(
         "processing_version",
         "model_used",
         "num_frames_analyzed",
+        "key_frames",
         "safety_content",
     }
 )

@@ -145,9 +145,7 @@ class _Builder:
         for key, names in spellings.items():
             items = sorted({item for name in names for item in by_name[name]})
             commonest = max(names, key=lambda name: len(by_name[name])).encode(errors="replace").decode()
-            row = self._database.execute(
-                "INSERT INTO names VALUES (?, ?, ?)", (kind, commonest, key)
-            ).lastrowid
+            row = self._database.execute("INSERT INTO names VALUES (?, ?, ?)", (kind, commonest, key)).lastrowid
             self._database.executemany("INSERT INTO filed VALUES (?, ?)", ((row, item) for item in items))
             self._write_listing(folder / file_names.claim(fold(commonest)), items)
 
@@ -167,11 +165,7 @@ class _Builder:
         counts = list(self._filed["modality"].items())[:8]
         summary = f"{len(self._lines)} items: " + ", ".join(f"{len(items)} {name}" for name, items in counts)
         times = list(filter(None, self._times))
-        return (
-            f"{summary}; from {min(times)[:10]} to {max(times)[:10]}."
-            if times
-            else summary.rstrip(": ") + "."
-        )
+        return f"{summary}; from {min(times)[:10]} to {max(times)[:10]}." if times else summary.rstrip(": ") + "."
 
 
 def _spans(record: Record, position: int) -> str:

@@ -26,9 +26,7 @@ def write_raw_view(archive: Archive, folder: Path) -> None:
     """Raises `MissingMediaError` if there are media records but no files. Some may be missing."""
     found = {row.kind + row.file_name: archive.media(row) for row in archive.rows(*MEDIA_KINDS)}
     if found and not any(found.values()):
-        raise MissingMediaError(
-            f"{archive.root / 'raw_memory'} holds none of the archive's photos or videos."
-        )
+        raise MissingMediaError(f"{archive.root / 'raw_memory'} holds none of the archive's photos or videos.")
     make_public_folder(folder)
     for kind in MEDIA_KINDS:
         make_public_folder(folder / f"raw_{kind}s")

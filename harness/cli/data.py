@@ -46,9 +46,7 @@ def demo(out: Path, seed: int, items: int | None) -> None:
 
 
 @data.command()
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The file to write."
-)
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The file to write.")
 @seed_option
 @click.option(
     "--episodes-per-bin",

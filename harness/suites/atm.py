@@ -77,9 +77,7 @@ def _split_files(root: Path) -> dict[str, Path]:
 def _split_file(root: Path, split: str) -> Path:
     files = _split_files(root)
     if not files:
-        raise InputError(
-            f"The archive in {root} has no questions. Give yours with --questions FILE (JSON or CSV)."
-        )
+        raise InputError(f"The archive in {root} has no questions. Give yours with --questions FILE (JSON or CSV).")
     if split not in files:
         raise InputError(
             f"The archive in {root} has no split '{split}'. "

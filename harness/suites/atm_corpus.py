@@ -36,9 +36,7 @@ WRITERS: Mapping[ViewName, Callable[[Archive, Path], None]] = {
     "raw": sgm_fs.write_raw_view,
     "descriptive": sgm_fs.write_descriptive_view,
     "sgm": sgm_fs.write_sgm_view,
-    "sgm-fs": lambda archive, folder: sgm_fs.write_indexed_view(
-        map(sgm_fs.clean_record, archive.rows()), folder
-    ),
+    "sgm-fs": lambda archive, folder: sgm_fs.write_indexed_view(map(sgm_fs.clean_record, archive.rows()), folder),
 }
 PULL_MEDIA = "Fetch them with `atm-harness data pull atm --media --out {out}`, or choose another --memory."
 
@@ -87,9 +85,7 @@ class ArchiveCorpus:
             built_once(folder, partial(WRITERS[name], archive))
         except sgm_fs.MissingMediaError as error:
             raise InputError(f"--memory raw needs the media, but {error} {pull_media}") from error
-        if name == "raw" and (
-            missing := sum(not archive.media(row) for row in archive.rows("image", "video"))
-        ):
+        if name == "raw" and (missing := sum(not archive.media(row) for row in archive.rows("image", "video"))):
             warn(f"The raw view lacks the files of {missing} photos and videos. {pull_media}")
         return folder
 

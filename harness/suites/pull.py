@@ -65,9 +65,7 @@ class RemoteFile:
         header = b"" if self.is_large else b"blob %d\0" % self.size
         algorithm = "sha1" if len(self.checksum) == 40 else "sha256"
         with local.open("rb") as file:
-            return (
-                hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest() == self.checksum
-            )
+            return hashlib.file_digest(file, lambda: hashlib.new(algorithm, header)).hexdigest() == self.checksum
 
 
 def pull_dataset(name: str, out: Path, *, media: bool = False) -> None:
@@ -84,9 +82,7 @@ def pull_dataset(name: str, out: Path, *, media: bool = False) -> None:
             say(f"Fetching {len(wanted)} of {len(files)} files ({megabytes:.0f} MB), revision {commit[:12]}.")
             _download_all(dataset, commit, wanted, out)
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {out}: {error}. Free some space, or choose another --out."
-        ) from error
+        raise InputError(f"Cannot write to {out}: {error}. Free some space, or choose another --out.") from error
     say(f"Every checksum matches. {dataset.credit}")
     if dataset.media and not media:
         say("Photos and videos were not fetched. --memory raw needs them: add --media.")
@@ -100,22 +96,15 @@ def _list_files(dataset: Dataset, media: bool) -> tuple[str, list[RemoteFile]]:
     pattern = "|".join([*map(re.escape, dataset.required), dataset.optional, dataset.media if media else ""])
     with _hub_errors(f"list {dataset.repository}"):
         # One commit throughout, even if the branch moves meanwhile.
-        commit = (
-            hub.dataset_info(dataset.repository, revision=dataset.revision, timeout=30).sha
-            or dataset.revision
-        )
+        commit = hub.dataset_info(dataset.repository, revision=dataset.revision, timeout=30).sha or dataset.revision
         tree = hub.list_repo_tree(dataset.repository, repo_type="dataset", revision=commit, recursive=True)
         files = [
-            RemoteFile(
-                entry.path, entry.size, entry.lfs.sha256 if entry.lfs else entry.blob_id, bool(entry.lfs)
-            )
+            RemoteFile(entry.path, entry.size, entry.lfs.sha256 if entry.lfs else entry.blob_id, bool(entry.lfs))
             for entry in tree
             if isinstance(entry, RepoFile) and re.fullmatch(pattern, entry.path)
         ]
     if absent := set(dataset.required) - {file.path for file in files}:
-        raise HarnessError(
-            f"{dataset.repository} at {commit} has no {min(absent)}. Check HF_ENDPOINT, if it is set."
-        )
+        raise HarnessError(f"{dataset.repository} at {commit} has no {min(absent)}. Check HF_ENDPOINT, if it is set.")
     return commit, files
 
 
@@ -161,9 +150,7 @@ def _download(dataset: Dataset, commit: str, file: RemoteFile, out: Path) -> Non
             endpoint=os.environ.get("HF_ENDPOINT"),
         )
     if not file.matches(Path(staged)):
-        raise HarnessError(
-            f"{file.path} failed its checksum and was discarded. Run the same command to retry."
-        )
+        raise HarnessError(f"{file.path} failed its checksum and was discarded. Run the same command to retry.")
     (out / file.path).parent.mkdir(parents=True, exist_ok=True)
     Path(staged).replace(out / file.path)
 

@@ -72,13 +72,9 @@ def _add_filters(parser: argparse.ArgumentParser, limit: int) -> None:
     parser.add_argument("--from", "--since", dest="start", type=_moment, metavar="DATE", help="inclusive")
     parser.add_argument("--to", "--until", dest="end", type=_moment, metavar="DATE", help="inclusive")
     for kind in ("place", "entity", "tag"):
-        parser.add_argument(
-            f"--{kind}", action="append", default=[], help="whole words; repeat to require more"
-        )
+        parser.add_argument(f"--{kind}", action="append", default=[], help="whole words; repeat to require more")
     parser.add_argument("--modality", action="append", default=[], help="such as image, video or email")
-    parser.add_argument(
-        "--limit", "-n", type=_number, default=limit, help=f"lines (default {limit}); 0 for all"
-    )
+    parser.add_argument("--limit", "-n", type=_number, default=limit, help=f"lines (default {limit}); 0 for all")
 
 
 def _moment(text: str) -> str:

@@ -70,9 +70,7 @@ def around(store: Store, arguments: Namespace) -> Iterator[str]:
     if item["time"]:
         shifted = "strftime('%Y-%m-%dT%H:%M:%S', ?, ?)"
         hours = [f"{sign}{arguments.hours:f} hours" for sign in "-+"]
-        selection.require(
-            f"time BETWEEN {shifted} AND {shifted}", item["time"], hours[0], item["time"], hours[1]
-        )
+        selection.require(f"time BETWEEN {shifted} AND {shifted}", item["time"], hours[0], item["time"], hours[1])
         scope = f"within {arguments.hours:g} hours"
     elif store.has_times():
         raise UsageError(f"{item['id']} has no time, so nothing is near it. Try sgm search.")

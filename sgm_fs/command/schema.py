@@ -13,6 +13,9 @@ CREATE TABLE items (
 CREATE TABLE names (kind TEXT, name TEXT, key TEXT);
 CREATE TABLE filed (name INTEGER, item INTEGER, PRIMARY KEY (name, item)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5(fields, texts, content = '', tokenize = 'porter unicode61');
+-- Large batches, merged once at the end, keep the build's time linear.
+PRAGMA cache_size = -16000;
+INSERT INTO words (words, rank) VALUES ('hashsize', 8000000), ('automerge', 0), ('crisismerge', 1000);
 """
 FINISH = """
 CREATE INDEX items_by_id ON items (id COLLATE NOCASE);

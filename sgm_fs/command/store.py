@@ -38,9 +38,7 @@ class Selection:
     def require_name(self, kind: str, name: str) -> None:
         names = "SELECT rowid FROM names WHERE kind = ? AND instr(key, ?)"
         # The plus keeps SQLite from running the full-text match once for each item.
-        self.require(
-            f"+items.rowid IN (SELECT item FROM filed WHERE name IN ({names}))", kind, name_key(name)
-        )
+        self.require(f"+items.rowid IN (SELECT item FROM filed WHERE name IN ({names}))", kind, name_key(name))
 
     @property
     def sql(self) -> str:
@@ -119,9 +117,7 @@ class Store:
         """(name, count): periods in order, names commonest first."""
         if kind in PERIOD_CHARS:
             period = f"coalesce(substr(time, 1, {PERIOD_CHARS[kind]}), 'undated')"
-            return self._rows(
-                f"SELECT {period}, count(*) {selection.sql} GROUP BY 1 ORDER BY 1", *selection.values
-            )
+            return self._rows(f"SELECT {period}, count(*) {selection.sql} GROUP BY 1 ORDER BY 1", *selection.values)
         query = f"""
             SELECT names.name, count(*) FROM names CROSS JOIN filed ON filed.name = names.rowid
             WHERE kind = ? AND +item IN (SELECT items.rowid {selection.sql})

@@ -63,8 +63,6 @@ def is_unspaced(token: str) -> bool:
 
 def _parts(parts: list[str]) -> list[str]:
     """Words, and each pair of Chinese characters: there is no telling where a sentence's words end."""
-    pairs = [
-        " ".join(parts[i : i + 2]) for i in range(len(parts) - 1) if all(map(is_unspaced, parts[i : i + 2]))
-    ]
+    pairs = [" ".join(parts[i : i + 2]) for i in range(len(parts) - 1) if all(map(is_unspaced, parts[i : i + 2]))]
     # The digits of a price, a date or an id mean nothing apart.
     return pairs + [part for part in parts if len(part) > 1 and not part.isdigit()]

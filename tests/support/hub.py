@@ -21,9 +21,7 @@ class Hub(ThreadingHTTPServer):
     def downloads(self):
         """The files fetched since the last call."""
         requests, self.requests = self.requests, []
-        return {
-            path.split("/", 6)[6] for method, path, _ in requests if method == "GET" and "/resolve/" in path
-        }
+        return {path.split("/", 6)[6] for method, path, _ in requests if method == "GET" and "/resolve/" in path}
 
 
 def _entry(path, content):

@@ -69,9 +69,7 @@ def test_lists_survive_any_chunk_boundary(tmp_path_factory, values, chunk, inden
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(jsonlist, "CHUNK_CHARS", chunk)
         jsonlist.write_list(folder / "out.json", jsonlist.read_list(folder / "in.json"))
-    assert (folder / "out.json").read_bytes().decode() == json.dumps(
-        values, indent=2, ensure_ascii=False
-    ) + "\n"
+    assert (folder / "out.json").read_bytes().decode() == json.dumps(values, indent=2, ensure_ascii=False) + "\n"
 
 
 def test_a_file_that_changes_after_opening_is_refused(tmp_path):

@@ -99,9 +99,7 @@ def test_the_sgm_view_is_the_records_unchanged_and_greppable(archive):
     folder = view(archive, "sgm")
     assert files_under(folder) == LISTS
     assert [read(folder, name) for name in sorted(LISTS)] == [EMAILS, IMAGES, VIDEOS]
-    assert '    "caption": "我们在北京吃了烤鸭",' in (folder / "image_metadata.json").read_text(
-        "utf-8"
-    ).split("\n")
+    assert '    "caption": "我们在北京吃了烤鸭",' in (folder / "image_metadata.json").read_text("utf-8").split("\n")
 
 
 def test_the_descriptive_view_holds_only_captions(archive):

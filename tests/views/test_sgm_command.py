@@ -36,9 +36,7 @@ def ids(output):
 
 def on_host(*arguments, cwd, **environment):
     command = [sys.executable, "-c", "import sys, sgm_fs.host; sys.exit(sgm_fs.host.main())", *arguments]
-    return subprocess.run(
-        command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, check=False
-    )
+    return subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, check=False)
 
 
 def test_the_folders(view):
@@ -97,10 +95,7 @@ def test_no_query_is_an_error(view, words):
 
 
 def test_a_hit_quotes_the_text_that_matched(view):
-    assert (
-        run_sgm(view, "search", "total")
-        == f"{RECEIPT} 2019-04-30 18:15 image Lyon | CAFÉ BRÛLÉ Total €13.90\n"
-    )
+    assert run_sgm(view, "search", "total") == f"{RECEIPT} 2019-04-30 18:15 image Lyon | CAFÉ BRÛLÉ Total €13.90\n"
 
 
 @given(st.text("ab é北\n"), st.integers(0, 90), st.text("ab é北\n"))
@@ -133,9 +128,7 @@ def test_around_crosses_modalities_in_local_time(view):
 
 def test_a_burst_of_photos_does_not_hide_the_email(tmp_path):
     burst = [Record(f"p{n}", "image", time=f"2019-04-30T12:00:{n:02}") for n in range(50)]
-    write_indexed_view(
-        [*burst, Record("mail", "email", time="2019-04-30T06:00:00"), Record("x", "pdf")], tmp_path
-    )
+    write_indexed_view([*burst, Record("mail", "email", time="2019-04-30T06:00:00"), Record("x", "pdf")], tmp_path)
     output = run_sgm(tmp_path, "around", "p20", "-n", "4")
     assert ids(output) == ["mail", "p19", "p20", "p21"]
     assert "nearest 4 of 51" in output
@@ -165,9 +158,7 @@ def test_bad_arguments_are_explained(view, arguments, message):
 
 def test_turns_have_an_order_in_place_of_time_and_keep_long_text(tmp_path):
     long = "filler line\n" * 50_000 + "the brass key is under the mat"
-    turns = [
-        Record(f"t{n}", "turn", {"action": "", "observation": long if n == 9 else "ok"}) for n in range(20)
-    ]
+    turns = [Record(f"t{n}", "turn", {"action": "", "observation": long if n == 9 else "ok"}) for n in range(20)]
     write_indexed_view(iter(turns), tmp_path)
     assert ids(run_sgm(tmp_path, "around", "t9", "-n", "3")) == ["t8", "t9", "t10"]
     assert ids(run_sgm(tmp_path, "timeline", "-n", "2")) == ["t0", "t1"]
