@@ -29,12 +29,12 @@ def gold(archive):
 @pytest.fixture(scope="module")
 def first_run(archive, tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "first"
-    run_cli("run", data=archive, out=out, agent="oracle,no-memory,bm25", **OFFLINE)
+    run_cli("run", data=archive, out=out, agent="oracle,no-memory,bm25", **OFFLINE | {"judge": "offline/keyword"})
     return out
 
 
 def seen(arm):
-    return {trial["question"]: set(trial["evidence_seen"]) for trial in arm["trials"]}
+    return {trial["question"]: set(trial["evidence_seen"] or ()) for trial in arm["trials"]}
 
 
 def test_the_ceiling_sees_the_gold_and_the_floor_nothing(first_run, gold):
@@ -42,6 +42,12 @@ def test_the_ceiling_sees_the_gold_and_the_floor_nothing(first_run, gold):
     assert seen(oracle) == gold
     assert not any(seen(floor).values())
     assert bm25["recall_at_10"] > 0.3  # Chance is 0.1.
+
+
+def test_they_share_one_board(first_run, tmp_path):
+    run_cli("board", first_run, out=tmp_path / "site")
+    page = (tmp_path / "site" / "index.html").read_text()
+    assert all(name in page for name in ("oracle", "no-memory", "bm25"))
 
 
 @pytest.mark.parametrize(

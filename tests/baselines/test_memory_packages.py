@@ -7,6 +7,7 @@ import pytest
 
 from harness.gateway.client import ModelCallError
 from harness.gateway.ledger import read_calls
+from harness.systems.memory.sources import find_source
 from tests.support.baselines import ITEMS, item, last_prompt, make_system, prepared
 from tests.support.provider import Error, says
 
@@ -31,6 +32,14 @@ def extract_for_simplemem(received):
 
 def purposes(folder):
     return [call.purpose for call in read_calls(folder / "ledger.jsonl") if call.state != "refused"]
+
+
+@pytest.mark.parametrize(("name", "package"), [("mem0", "mem0ai"), ("mempalace",) * 2, ("simplemem",) * 2])
+def test_the_reported_version_is_the_pinned_one(name, package):
+    source = find_source(name)
+    lines = source.pins.read_text().splitlines()
+    assert f"{package}=={source.version}" in lines
+    assert all(re.match(r"[\w.-]+==", line) for line in lines)
 
 
 async def test_mem0_resumes_after_a_refusal_and_answers_from_its_facts(provider, tmp_path):
