@@ -82,14 +82,12 @@ class Shelf:
                 select, corpus, task.evidence if card.scope == "gold" else task.pool
             )
         # Named arms differ in their server, which may build another index under the same model name.
-        owner = (arm.record.agent, card.index_key, arm.settings.name) if card.index_key else arm.record.id
-        key = digest(owner, corpus.key)
+        index = digest(type(arm.system).__module__, card.index_key, arm.settings.name, corpus.key)[:32]
+        key = digest(index, arm.record.agent if card.index_key else arm.record.id)
         self._release(lambda held: not held.users and (held.corpus != corpus.key or held.error is not None))
         if key not in self._held:
             self._held[key] = Held(corpus.key)
-            self._group.start_soon(
-                self._hold, self._held[key], arm, routes, corpus, cache_root() / "indexes" / key[:32]
-            )
+            self._group.start_soon(self._hold, self._held[key], arm, routes, corpus, cache_root() / "indexes" / index)
         held = self._held[key]
         held.users += 1
         try:
