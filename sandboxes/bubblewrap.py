@@ -17,7 +17,8 @@ from sandboxes.launcher import AGENT_UID, Layout
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--as-pid-1"),
     *("--uid", str(AGENT_UID), "--gid", str(AGENT_UID), "--hostname", "sandbox"),
-    *("--proc", "/proc", "--dev", "/dev"),
+    # Under a harness that runs as root, the kernel's settings in /proc would otherwise be writable.
+    *("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
 )
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
 _HIDDEN = ("/usr/src", "/usr/local/src", "/usr/local/etc")  # People keep projects and settings there.
@@ -36,11 +37,11 @@ class BubblewrapSandbox:
     isolated = True
 
     def check(self) -> None:
-        probe = [*self._command, "--size", "4096", "--tmpfs", "/tmp", "bash", "-c", "command -v python3"]
+        probe = [*self._command, "--size", "4096", "--tmpfs", "/tmp", self._python, "-Sc", "import ctypes"]
         done = subprocess.run(probe, env=self._env, capture_output=True, text=True, stdin=subprocess.DEVNULL)
         if done.returncode:
             raise SandboxUnavailableError(
-                f"bubblewrap cannot make a sandbox here ({done.stderr.strip() or 'it found no python3'}). It "
+                f"bubblewrap cannot make a sandbox here ({done.stderr.strip()}). It "
                 "needs version 0.8 or later and unprivileged user namespaces; or use the docker sandbox."
             )
 
@@ -72,7 +73,8 @@ class BubblewrapSandbox:
     @cached_property
     def _python(self) -> str:
         """The system's, or else this installation's, mounted away from the home folder that it may be in."""
-        return str(_SYSTEM_PYTHON) if _SYSTEM_PYTHON.exists() else f"{_OWN_PYTHON}/bin/python3"
+        is_mounted = _SYSTEM_PYTHON.exists() and _SYSTEM_PYTHON.resolve().is_relative_to("/usr")
+        return str(_SYSTEM_PYTHON) if is_mounted else f"{_OWN_PYTHON}/bin/python3"
 
     @cached_property
     def _env(self) -> dict[str, str]:

@@ -108,9 +108,7 @@ async def open_child(
         try:
             if not await relay.start(line, spec, layout, mailbox=mailbox, temporary=temporary):
                 stderr.seek(0)
-                raise SandboxError(
-                    f"The sandbox did not start: {stderr.read().decode(errors='replace')}".strip()
-                )
+                raise SandboxError(f"The sandbox did not start: {stderr.read().decode(errors='replace')}".strip())
             yield session
         finally:
             relay.close()

@@ -67,9 +67,7 @@ class Relay(asyncio.Protocol):
             "port": None if self._gateway_port is None else GATEWAY_PORT,
         }
         ready = self._expect(frames.READY)
-        self._transport.write(
-            f"modules = {_modules()}; settings = {settings!a}; exec({_LOADER!a})\n".encode()
-        )
+        self._transport.write(f"modules = {_modules()}; settings = {settings!a}; exec({_LOADER!a})\n".encode())
         with anyio.move_on_after(START_SECONDS):
             if (has_content := await ready) is not None:
                 _check_mounts(mounts, has_content)

@@ -107,13 +107,9 @@ class RelaySession(ABC):
         if report.exceeded in _EXCEEDED:
             return replace(result, exceeded=_EXCEEDED[report.exceeded])
         if report.exceeded:
-            return replace(
-                result, stderr=f"{result.stderr}\nKilled: over {self._limits.processes} processes."
-            )
+            return replace(result, stderr=f"{result.stderr}\nKilled: over {self._limits.processes} processes.")
         if not output.started:
-            raise SandboxError(
-                f"The sandbox could not start a command: {output.text} {self._release()}".strip()
-            )
+            raise SandboxError(f"The sandbox could not start a command: {output.text} {self._release()}".strip())
         if not output.ended:
             return replace(result, exit_status=0 if output.saw_last_line else KILLED)
         return replace(result, exit_status=await self._status(report))

@@ -5,7 +5,7 @@ set -euo pipefail
 
 usage="usage: scripts/setup-dev.sh [--no-agents]"
 agents=codex,claude-code,opencode,pi,openclaw
-packages=(bubblewrap chromium docker.io ffmpeg jq libimage-exiftool-perl make mmdebstrap poppler-utils ripgrep sqlite3)
+packages=(bubblewrap chromium docker.io ffmpeg jq libimage-exiftool-perl make mmdebstrap poppler-utils procps ripgrep sqlite3)
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 dockerfile=$root/sandboxes/docker/Dockerfile
@@ -38,12 +38,14 @@ start_engine() {
     engine_answers && return
     say "starting a Docker engine at $DOCKER_HOST"
     mkdir -p "$engine_data" "$engine_run"
-    # The lock lives as long as the engine. A killed one leaves a pid file, whose number may have been reused.
-    setsid flock --nonblock --close "$engine_run/lock" sh -c 'rm -f "$0"; exec "$@" --pidfile "$0"' \
-        "$engine_run/docker.pid" /usr/sbin/dockerd --host "$DOCKER_HOST" \
-        --data-root "$engine_data" --exec-root "$engine_run/exec" \
-        --bridge=none --iptables=false --ip-forward=false --ip-masq=false \
-        </dev/null >"$engine_run/log" 2>&1 &
+    # The lock is held for as long as the engine lives. A killed one leaves process ids that may be reused.
+    if flock --nonblock "$engine_run/lock" rm -f "$engine_run/docker.pid" "$engine_run/exec/containerd/containerd.pid"
+    then
+        setsid flock --nonblock --close "$engine_run/lock" /usr/sbin/dockerd --host "$DOCKER_HOST" \
+            --data-root "$engine_data" --exec-root "$engine_run/exec" --pidfile "$engine_run/docker.pid" \
+            --bridge=none --iptables=false --ip-forward=false --ip-masq=false \
+            </dev/null >"$engine_run/log" 2>&1 &
+    fi
     for _ in $(seq 180); do
         engine_answers && return
         sleep 0.5
@@ -54,7 +56,7 @@ start_engine() {
 
 # The base comes from Debian's packages, so that no image registry is needed.
 build_image() {
-    local wanted base
+    local wanted base log
     wanted=$(sed -n 's/^ARG PACKAGES="\(.*\)"$/\1/p' "$dockerfile")
     base=atm-harness-base:$(short_hash <<<"$wanted")
     ATM_HARNESS_IMAGE=atm-harness-dev:$(short_hash <"$dockerfile")
@@ -69,8 +71,8 @@ build_image() {
     fi
     if ! has_image "$ATM_HARNESS_IMAGE"; then
         say "building $ATM_HARNESS_IMAGE"
-        DOCKER_BUILDKIT=0 docker build --quiet --network none --build-arg "BASE=$base" \
-            --tag "$ATM_HARNESS_IMAGE" - <"$dockerfile" >/dev/null
+        log=$(DOCKER_BUILDKIT=0 docker build --network none --build-arg "BASE=$base" \
+            --tag "$ATM_HARNESS_IMAGE" - <"$dockerfile" 2>&1) || fail "the image could not be built: $log"
     fi
     export ATM_HARNESS_IMAGE
 }
@@ -84,7 +86,7 @@ write_environment() {
 }
 
 install_agents() {
-    make -C "$root" install
+    make --no-print-directory -C "$root" install
     "$root/.venv/bin/atm-harness" doctor --install "$agents"
 }
 

@@ -12,4 +12,4 @@ RUN if ! dpkg --status $PACKAGES >/dev/null 2>&1; then \
 
 # The root is read-only at run time, so bytecode that is missing now would be compiled at every start.
 RUN python3 -m compileall -q "$(python3 -c 'import os; print(os.path.dirname(os.__file__))')" \
-    && useradd --uid 1000 --no-create-home --home-dir /home/agent --shell /bin/bash agent
+    && (id 1000 >/dev/null 2>&1 || useradd --uid 1000 --home-dir /home/agent --shell /bin/bash agent)

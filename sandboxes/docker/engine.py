@@ -31,9 +31,7 @@ class Engine:
 def connect() -> Engine:
     program = shutil.which("docker")
     if program is None:
-        raise SandboxUnavailableError(
-            f"Docker is not installed: no docker command is on PATH. Install it, {_ELSE}."
-        )
+        raise SandboxUnavailableError(f"Docker is not installed: no docker command is on PATH. Install it, {_ELSE}.")
     address = _address()
     if not address.startswith(("unix://", "tcp://")) or os.environ.get("DOCKER_TLS_VERIFY"):
         raise SandboxUnavailableError(
@@ -51,9 +49,7 @@ def connect() -> Engine:
             problem = f"No Docker engine answers at {address}. Start Docker or set DOCKER_HOST"
         raise SandboxUnavailableError(f"{problem}, {_ELSE}.") from error
     if version["Os"] != "linux":
-        raise SandboxUnavailableError(
-            f"Docker is set to {version['Os']} containers. Switch it to Linux ones."
-        )
+        raise SandboxUnavailableError(f"Docker is set to {version['Os']} containers. Switch it to Linux ones.")
     api.timeout = _WORK_SECONDS
     return Engine(api, (program, "--host", address), version["Arch"])
 
@@ -65,9 +61,7 @@ def _address() -> str:
     try:
         context = docker.ContextAPI.get_context(os.environ.get("DOCKER_CONTEXT"))
     except Exception as error:  # The SDK raises the base class for a damaged file.
-        raise SandboxUnavailableError(
-            f"Docker's context is unreadable ({error}). Set DOCKER_HOST."
-        ) from error
+        raise SandboxUnavailableError(f"Docker's context is unreadable ({error}). Set DOCKER_HOST.") from error
     return str((context and context.Host) or "unix:///var/run/docker.sock").removeprefix("http+")
 
 

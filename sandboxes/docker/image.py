@@ -57,9 +57,7 @@ def build(api: APIClient, base: str | None, say: Callable[[str], None]) -> None:
     for event in events:
         text = event.get("stream", "")
         log = (log + text)[-600:]
-        for progress in re.findall(
-            r"^(Step \d+/\d+ : \w+|Fetched .* in \w+|Need to get .*)", text, re.MULTILINE
-        ):
+        for progress in re.findall(r"^(Step \d+/\d+ : \w+|Fetched .* in \w+|Need to get .*)", text, re.MULTILINE):
             say(progress)
         if "error" in event:
             raise SandboxUnavailableError(

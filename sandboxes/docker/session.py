@@ -47,9 +47,7 @@ class AttachedRelay(Relay):
 class DockerSession(RelaySession):
     own_user = True
 
-    def __init__(
-        self, spec: Spec, layout: Layout, relay: Relay, engine: Engine, container: Container
-    ) -> None:
+    def __init__(self, spec: Spec, layout: Layout, relay: Relay, engine: Engine, container: Container) -> None:
         super().__init__(spec, layout, relay)
         self._engine, self._container = engine, container
         self._client: subprocess.Popen[bytes] | None = None
@@ -85,9 +83,7 @@ class DockerSession(RelaySession):
     async def _cause_of_death(self) -> str:
         if await anyio.to_thread.run_sync(self._container.ran_out_of_memory, abandon_on_cancel=True):
             return "memory"
-        raise SandboxError(
-            f"The container {self._container.name} was stopped from outside. Is Docker healthy?"
-        )
+        raise SandboxError(f"The container {self._container.name} was stopped from outside. Is Docker healthy?")
 
     def _release(self) -> str:
         client, self._client = self._client, None

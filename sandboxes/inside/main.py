@@ -8,7 +8,7 @@ import os
 
 from sandboxes.inside.frames import BEGIN, CHUNK_BYTES, READY, STAGE, STOP, take_frames
 from sandboxes.inside.loop import send, wait
-from sandboxes.inside.supervisor import Neighbour, Parent
+from sandboxes.inside.supervisor import CHECK_SECONDS, Neighbour, Parent
 from sandboxes.inside.tunnel import Tunnel
 
 
@@ -44,9 +44,7 @@ def main(
 ) -> None:
     os.umask(0o022)
     tunnel = Tunnel(port)
-    supervisor = (
-        Neighbour(stage, scratch, limits, uid) if mailbox is None else Parent(stage, scratch, limits, mailbox)
-    )
+    supervisor = Neighbour(stage, scratch, limits, uid) if mailbox is None else Parent(stage, scratch, limits, mailbox)
     received = bytearray()
 
     def listen() -> None:
@@ -69,7 +67,7 @@ def main(
         send(READY, 0, bytes(map(has_content, mounts)))
         while True:
             interests = [*tunnel.interests(), *supervisor.interests(), (0, False, listen)]
-            wait(interests, supervisor.interval if supervisor.running else None)
+            wait(interests, CHECK_SECONDS if supervisor.running else None)
             supervisor.check()
     except (EOFError, ConnectionError):
         pass

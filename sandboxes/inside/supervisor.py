@@ -12,7 +12,7 @@ import time
 
 from sandboxes.inside.frames import BEGUN, FINISHED
 from sandboxes.inside.loop import send
-from sandboxes.inside.usage import descendants, is_full, living_processes, oom_kills
+from sandboxes.inside.usage import descendants, is_full, kernel_version, living_processes, oom_kills, process_ids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 STDERR_BYTES = 64 << 10
 PATIENCE_SECONDS = 5
+CHECK_SECONDS = 0.1
 PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 4, 36
 
 
@@ -29,7 +30,7 @@ class Supervisor:
         self.staged: list[str] = []
         self.running = False
         self.status = 0
-        self.interval = 0.1 if os.getpid() == 1 else 0.5  # Outside a namespace there is more to look at.
+        self.confined = os.getpid() == 1  # In a namespace of our own, where every process is the sandbox's.
 
     def start(self, script: str) -> None:
         raise NotImplementedError
@@ -60,7 +61,7 @@ class Supervisor:
         self.lifeline = self.open_pipe(f"{number}.lifeline", 0o644)
         self.stderr = b""
         self.full = self.full_folders()
-        self.next_check = time.monotonic() + self.interval
+        self.next_check = time.monotonic() + CHECK_SECONDS
         self.running = True
         self.start(f"{self.stage}/{number}.sh")
         send(BEGUN)
@@ -80,8 +81,11 @@ class Supervisor:
 
     def check(self) -> None:
         if self.running and time.monotonic() >= self.next_check:
-            self.next_check = time.monotonic() + self.interval
+            started = time.process_time()
             exceeded = self.exceeded()
+            # Looking through a whole machine's processes is costly, so that is done less often.
+            rest = 0 if self.confined else min(200 * (time.process_time() - started), PATIENCE_SECONDS)
+            self.next_check = time.monotonic() + CHECK_SECONDS + rest
             if exceeded:
                 self.finish(exceeded)
 
@@ -141,6 +145,11 @@ class Parent(Supervisor):
             prctl = ctypes.CDLL(None).prctl
             prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # Closes our memory and descriptors to the same user.
             prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # A daemon stays our descendant.
+        if self.confined and kernel_version() >= (5, 14):  # Before, it counted the user's processes outside too.
+            import resource
+
+            most = min(limits["processes"], resource.getrlimit(resource.RLIMIT_NPROC)[1] % (1 << 63))
+            resource.setrlimit(resource.RLIMIT_NPROC, (most, most))
 
     def interests(self) -> list[Interest]:
         return [*super().interests(), (self.wakeup, False, self.on_child_exit)]
@@ -184,7 +193,7 @@ class Parent(Supervisor):
         if not self.reap():
             return True
         # As process 1 of a namespace we can kill all the rest at one stroke, which no fork outruns.
-        targets = [-1] if os.getpid() == 1 else [*descendants(), *([-self.child] if self.child else [])]
+        targets = [-1] if self.confined else [*descendants(), *([-self.child] if self.child else [])]
         for target in targets:
             try:
                 os.kill(target, _signal.SIGKILL)
@@ -193,7 +202,11 @@ class Parent(Supervisor):
         return False
 
     def exhausted(self) -> str:
-        processes = descendants().values() if self.running else ()
+        if not self.running:
+            return ""
+        if self.confined and len(process_ids()) > self.limits["processes"]:  # Quick, even under a fork bomb.
+            return "processes"
+        processes = descendants().values()
         if sum(int(status.get(b"RssAnon:", 0)) << 10 for status in processes) > self.limits["memory_bytes"]:
             return "memory"
         if sum(int(status[b"Threads:"]) for status in processes) > self.limits["processes"]:

@@ -19,9 +19,16 @@ def read_fields(path: str) -> dict[bytes, bytes]:
     return {words[0]: words[1] for words in map(bytes.split, lines) if len(words) > 1}
 
 
+def kernel_version() -> tuple[int, ...]:
+    return tuple(int(part) for part in os.uname().release.replace("-", ".").split(".")[:2] if part.isdigit())
+
+
+def process_ids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()] if os.path.isdir("/proc") else []
+
+
 def living_processes() -> dict[int, dict[bytes, bytes]]:
-    names = os.listdir("/proc") if os.path.isdir("/proc") else []
-    found = {int(name): read_fields(f"/proc/{name}/status") for name in names if name.isdigit()}
+    found = {pid: read_fields(f"/proc/{pid}/status") for pid in process_ids()}
     return {
         pid: status
         for pid, status in found.items()

@@ -36,9 +36,7 @@ async def test_a_command_behaves_as_in_a_plain_script(sandbox, view):
         r"printf 'a\377b'": Result(0, "a\ufffdb", ""),
         "exec >&-; sleep 0.3; exit 4": Result(4, "", ""),
         "printf '#!/bin/sh\necho ran' >s; chmod +x s; ./s": Result(0, "ran\n", ""),
-        "python3 -c 'import socket; print(socket.gethostbyname(\"localhost\"))'": Result(
-            0, "127.0.0.1\n", ""
-        ),
+        "python3 -c 'import socket; print(socket.gethostbyname(\"localhost\"))'": Result(0, "127.0.0.1\n", ""),
     }
     async with sandbox.open(Spec(view)) as session:
         assert {shell: await session.run(Command(shell)) for shell in expected} == expected

@@ -63,6 +63,7 @@ def derive(image_id):
         text = f"FROM {image_id}\n{step}\n"
         docker(
             "build",
+            "--no-cache",
             "--network=none",
             "--tag",
             tag,
@@ -105,6 +106,13 @@ async def test_a_command_that_starves_the_relay_gets_a_result(sandbox, view):
     shell = "echo 0 >/proc/self/oom_score_adj; exec cat /dev/zero >big"
     async with sandbox.open(Spec(view, limits=Limits(memory_bytes=48 << 20))) as session:
         assert (await session.run(Command(shell))).exceeded == "memory"
+
+
+async def test_a_fork_bomb_ends_with_its_command(sandbox, view):
+    async with sandbox.open(Spec(view, limits=Limits(processes=32))) as session:
+        result = await session.run(Command("grow() { grow | grow & }; sleep 2 & timer=$!; grow; wait $timer"))
+        assert "Resource temporarily unavailable" in result.stderr
+        assert (await session.run(Command("echo after"))).stdout == "after\n"
 
 
 async def test_a_survivor_of_its_launcher_costs_only_its_own_session(sandbox, view, marker):
@@ -161,7 +169,7 @@ async def test_an_engine_that_cannot_see_this_package_still_works(sandbox, view,
 
 
 def test_the_image_is_built_once_with_progress(derive, monkeypatch):
-    base = derive("RUN userdel agent")
+    base = derive("ENV BASE_OF=a-test")
     monkeypatch.delenv("ATM_HARNESS_IMAGE", raising=False)
     monkeypatch.setenv("ATM_HARNESS_BASE_IMAGE", base)
     first, second = [], []

@@ -29,9 +29,7 @@ def stubborn(marker):
 
 async def test_a_command_takes_its_daemons_with_it(sandbox, view, marker):
     async with sandbox.open(Spec(view)) as session:
-        result = await session.run(
-            Command(f"sleep {marker} & (setsid sleep {marker} &); sleep 0.1; echo done")
-        )
+        result = await session.run(Command(f"sleep {marker} & (setsid sleep {marker} &); sleep 0.1; echo done"))
         assert (result.exit_status, result.stdout) == (0, "done\n")
         assert processes_with(marker) == []
 
@@ -71,9 +69,7 @@ async def test_killing_the_harness_leaves_nothing(sandbox, view, marker, tmp_pat
     temporary.mkdir()
     view.chmod(0o700)  # So that docker makes a twin of it.
     command = [sys.executable, "-c", HARNESS, sandbox.name, view]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, env=os.environ | {"TMPDIR": str(temporary)}
-    ) as harness:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | {"TMPDIR": str(temporary)}) as harness:
         try:
             harness.stdin.write(stubborn(marker).encode())
             harness.stdin.close()

@@ -40,6 +40,11 @@ async def test_only_scratch_is_writable(isolated, view, tmp_path):
     assert result.stdout == ".\n/home/agent\n/tmp\nThe ferry left at nine.\n"
 
 
+async def test_the_kernels_settings_are_not_writable(isolated, view):
+    shell = "find /proc/sys/kernel -type f -writable; ls /proc/sys/kernel/hostname"
+    assert (await run_once(isolated, view, shell)).stdout == "/proc/sys/kernel/hostname\n"
+
+
 async def test_the_hosts_files_are_absent(isolated, view, tmp_path):
     gold = tmp_path / "gold.json"
     gold.write_text("nine")

@@ -44,9 +44,7 @@ async def loopback_server(handle):
 
 
 def docker(*arguments, **options):
-    return subprocess.run(
-        ["docker", *arguments], capture_output=True, text=True, check=True, **options
-    ).stdout
+    return subprocess.run(["docker", *arguments], capture_output=True, text=True, check=True, **options).stdout
 
 
 def containers_of(pid):
