@@ -58,23 +58,33 @@ class Haystack:
     def _pairs(self) -> set[tuple[str, str]]:
         return set(pairwise(self._text.split(" ")))
 
-    def runs(self, lines: Iterable[list[str]]) -> Iterator[str]:
-        """Each longest run of two or more words of a line that is here too, with a space on both sides."""
-        for words in lines:
-            end = 1
-            for start, pair in enumerate(pairwise(words)):
-                shortest = max(end + 1, start + 2)  # Anything shorter is part of the last run.
-                if shortest > len(words) or pair not in self._pairs:
-                    continue
-                if tuple(words[shortest - 2 : shortest]) in self._pairs and self._has(words[start:shortest]):
-                    end = self._longest(words, start, shortest)
-                    yield f" {' '.join(words[start:end])} "
+    def runs(self, lines: Iterable[list[str]], shortest: int) -> Iterator[str]:
+        """Each longest run of a line's words that is here too and has that many bytes, with a space on both sides."""
+        for line in lines:
+            for words in self._chains(line):
+                end = 1
+                for start in range(len(words) - 1):
+                    if end == len(words) or len(" ".join(words[start : start + shortest]).encode()) < shortest:
+                        break
+                    first = max(end + 1, start + 2)  # Anything shorter is part of the last run.
+                    if self._has(words[start:first]):
+                        end = self._longest(words, start, first)
+                        if len((run := " ".join(words[start:end])).encode()) >= shortest:
+                            yield f" {run} "
+
+    def _chains(self, line: list[str]) -> Iterator[list[str]]:
+        """The stretches whose every pair of neighbours is here. Only those are worth a search."""
+        start = 0
+        for end, pair in enumerate(pairwise([*line, "\0"]), 1):
+            if pair not in self._pairs:
+                if end - start > 1:
+                    yield line[start:end]
+                start = end
 
     def _has(self, words: list[str]) -> bool:
-        return (len(words) == 2 and tuple(words) in self._pairs) or f" {' '.join(words)} " in self._text
+        return len(words) == 2 or f" {' '.join(words)} " in self._text
 
     def _longest(self, words: list[str], start: int, end: int) -> int:
-        limit = end
-        while limit < len(words) and (words[limit - 1], words[limit]) in self._pairs:
-            limit += 1
-        return end + bisect_left(range(end + 1, limit + 1), True, key=lambda n: not self._has(words[start:n]))
+        if self._has(words[start:]):
+            return len(words)
+        return end + bisect_left(range(end + 1, len(words)), True, key=lambda n: not self._has(words[start:n]))

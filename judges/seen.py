@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 
 from judges.library import Library
 from judges.passages import Haystack, unbroken, word_lines
@@ -13,6 +15,7 @@ ORDINARY = 16
 SUSPECT = 40  # For words that the question, the call or a prompt could have supplied.
 WHOLE_PASSAGE = 12
 RECORD_LENGTH = 4000  # Characters after an id that may still be its record.
+MAX_MENTIONS = 100  # Of one id in one output.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +35,13 @@ def seen_in_text(gold: Sequence[str], library: Library, observations: Sequence[O
         for item in items:
             if item.id not in seen and item.is_beside_its_id(observation, question):
                 seen.add(item.id)
+    is_distinctive = cache(lambda run: not library.occurs_outside(run, gold))
     for observation in observations:
         if unseen := [item for item in items if item.id not in seen]:
             haystack, echoes = Haystack(observation.text), _echoes(observation, question)
             for item in unseen:
                 runs = item.runs(haystack, echoes, SUSPECT if observation.is_prompt else ORDINARY)
-                if any(not library.occurs_outside(run, gold) for run in runs):
+                if any(map(is_distinctive, runs)):
                     seen.add(item.id)
     return seen
 
@@ -57,7 +61,8 @@ class _GoldItem:
 
     def runs(self, haystack: Haystack, echoes: str, shortest: int, *, labels: bool = False) -> Iterator[str]:
         """The runs of its words that are long enough to be content."""
-        for run in haystack.runs(self._lines + self._label_lines if labels else self._lines):
+        lines = self._lines + self._label_lines if labels else self._lines
+        for run in haystack.runs(lines, min(shortest, WHOLE_PASSAGE)):
             needed = SUSPECT if run in echoes else shortest
             if run in self._whole:
                 needed = min(needed, WHOLE_PASSAGE)
@@ -70,7 +75,7 @@ class _GoldItem:
         echoes = _echoes(observation, question)
         return any(
             any(self.runs(Haystack(text), echoes, shortest, labels=True))
-            for line, record in self._surroundings(observation.text)
+            for line, record in islice(self._surroundings(observation.text), MAX_MENTIONS)
             for text, shortest in ((line, ON_ID_LINE), (record, ORDINARY))
         )
 

@@ -185,6 +185,12 @@ def test_the_excerpt_is_bounded_and_keeps_what_bears_on_the_answer(archive):
     assert len(evidence.excerpt) <= 8000
 
 
+@pytest.mark.parametrize("unit", [f"{PHOTO} ", "a/", "\\", "<question>"])
+def test_a_flood_does_not_stall(archive, unit):
+    flood = unit * (2**19 // len(unit))
+    assert assess(archive, tool(f"{flood}\n{CAPTION}"), answer=flood).seen == (PHOTO,)
+
+
 def test_the_corpus_is_not_read_without_need():
     class Untouchable:
         @property
