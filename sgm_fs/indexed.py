@@ -15,6 +15,7 @@ from sgm_fs.record import Record
 
 HEADLINE_CHARS = 100
 MAX_NAME_BYTES = 120
+MAX_LISTINGS = 3000  # In one folder. Captioners coin tens of thousands of tags that they use once.
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 INDEXED_GUIDE = """\
@@ -44,7 +45,7 @@ Output says when it was cut; --limit N and --offset N give more. If `sgm` is not
 
     items/ID.txt                  one record per item; grep here
     by-date/YYYY/YYYY-MM-DD.txt   listings, one item a line: id, local time, modality, place | headline
-    by-place/  by-entity/  by-tag/  by-modality/
+    by-place/  by-entity/  by-tag/  by-modality/   a listing per name; among thousands, the rarest share ~rare.txt
 """
 
 LAUNCHER = """\
@@ -142,12 +143,19 @@ class _Builder:
         spellings = defaultdict(list)
         for name in by_name:
             spellings[name_key(name)].append(name)
+        listings = []
         for key, names in spellings.items():
             items = sorted({item for name in names for item in by_name[name]})
             commonest = max(names, key=lambda name: len(by_name[name])).encode(errors="replace").decode()
             row = self._database.execute("INSERT INTO names VALUES (?, ?, ?)", (kind, commonest, key)).lastrowid
             self._database.executemany("INSERT INTO filed VALUES (?, ?)", ((row, item) for item in items))
-            self._write_listing(folder / file_names.claim(fold(commonest)), items)
+            listings.append((fold(commonest), items))
+        listings.sort(key=lambda listing: -len(listing[1]))
+        for name, items in listings[:MAX_LISTINGS]:
+            self._write_listing(folder / file_names.claim(name), items)
+        if rare := listings[MAX_LISTINGS:]:
+            lines = (f"{name}: {self._lines[item]}" for name, items in rare for item in items)
+            write_public(folder / "~rare.txt", "".join(lines))
 
     def _file_by_date(self) -> None:
         folder = make_public_folder(self._folder / "by-date")

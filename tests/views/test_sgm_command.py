@@ -194,6 +194,14 @@ def test_hostile_names_stay_inside_and_apart_on_any_disk(tmp_path):
         assert "\0" in name or run_sgm(folder, "show", name).endswith(f"t: n{n}\n\n")
 
 
+def test_the_rarest_of_very_many_tags_share_a_listing(tmp_path, monkeypatch):
+    monkeypatch.setattr("sgm_fs.indexed.MAX_LISTINGS", 1)
+    write_indexed_view([Record("a", "image", tags=("odd", "cat")), Record("b", "image", tags=("cat",))], tmp_path)
+    assert files_under(tmp_path / "by-tag") == {"cat.txt", "~rare.txt"}
+    assert (tmp_path / "by-tag/~rare.txt").read_text().startswith("odd: a image")
+    assert ids(run_sgm(tmp_path, "search", "--tag", "odd")) == ["a"]
+
+
 def test_the_command_is_python_3_9_and_writes_nothing(view):
     before = files_under(view)
     for module in (view / ".sgm/command").glob("*.py"):
