@@ -26,7 +26,6 @@ QUESTION_STEP = 128  # Room for the question grows in steps, so that most prompt
 
 
 class LongContextOptions(Options):
-    window: int | None = Field(None, ge=1024, description="The context window, in place of the model's.")
     output: int = Field(8192, ge=1, description="Tokens kept for the reply; at most a quarter of the window.")
     margin: float = Field(0.05, ge=0, le=0.9, description="The share left free as tokenizers differ.")
 
@@ -47,7 +46,7 @@ class LongContext:
         self._reader = Reader(setup)
         assert setup.model, "the reader refuses an arm without one"
         self._view = setup.memory
-        window = options.window or setup.model.context_window
+        window = setup.model.context_window
         output = min(options.output, setup.model.max_output, window // 4)
         self._room = int((window - output) * (1 - options.margin))
         self.card = Card("Memory", VERSION, self._reader.prompt + GAP)

@@ -9,10 +9,10 @@ from harness.gateway.client import ModelCallError
 from harness.suites.base import Item, Question
 from harness.systems.ama_agent.extraction import FILE
 from harness.systems.ama_agent.system import AmaAgent, AmaAgentOptions
-from sandboxes import SandboxUnavailableError, create_sandbox
+from sandboxes import create_sandbox
 from tests.support.ama_model import ScriptedModel
 from tests.support.episodes import TURNS, arm, corpus_of, shown
-from tests.support.needs import require
+from tests.support.sandboxing import ready_sandbox
 
 pytestmark = pytest.mark.anyio
 
@@ -54,12 +54,7 @@ def ask(tmp_path):
 
 @pytest.fixture(scope="module")
 def sandbox():
-    docker = create_sandbox("docker")
-    try:
-        docker.prepare(print)
-    except SandboxUnavailableError as error:
-        require(False, str(error))
-    return docker
+    return ready_sandbox("docker")
 
 
 async def test_enough_at_once_answers_from_the_top_k_and_the_task(ask):
