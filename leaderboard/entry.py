@@ -16,7 +16,7 @@ Status = Literal["answered", "no_answer", "timeout", "over_budget", "agent_error
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, le=1e12)]
 Count = Annotated[int, Field(ge=0, le=10**15)]
-Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Name = Annotated[str, Field(min_length=1)]
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Depth = Annotated[str, Field(pattern="^[1-9][0-9]{0,5}$")]
 

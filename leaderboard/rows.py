@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from leaderboard.entry import Entry, Index, Judge, Kind, slug
 from leaderboard.stats import Interval, rank_ranges
-from leaderboard.summary import NO_ISOLATION, STAND_IN
+from leaderboard.summary import NO_EVIDENCE, NO_ISOLATION, REPORTED, STAND_IN, SUBSET
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -40,6 +40,11 @@ class Row:
     entry: Entry | None = field(default=None, compare=False)
     group: str = ""  # The letter of the rows that it may be ranked with.
     ranks: tuple[int, int] | None = None
+
+    @property
+    def is_ceiling(self) -> bool:
+        """The floor is an Oracle too, but one that is given nothing."""
+        return self.kind == "Oracle" and NO_EVIDENCE not in self.marks
 
     @property
     def model_label(self) -> str:
@@ -132,7 +137,7 @@ def judged_by(entry: Entry) -> Hashable:
 def _likeness(row: Row) -> Hashable:
     if not (entry := row.entry):
         return None
-    told_the_gold = row.kind if row.kind in ("Oracle", "NIAH") else None
+    told_the_gold = row.is_ceiling, row.kind == "NIAH"
     asked = entry.hashes.data, entry.hashes.questions, frozenset(question.id for question in entry.questions)
     return asked, judged_by(entry), told_the_gold, STAND_IN in row.marks, NO_ISOLATION in row.marks
 
@@ -142,8 +147,9 @@ def _describe(row: Row) -> str:
         return "Reported elsewhere, under conditions that were not checked; not ranked"
     judge = entry.protocol.judge
     facts = [
-        {"Oracle": "Ceiling, given the gold items", "NIAH": "Given a pool with the gold items"}.get(row.kind or ""),
-        f"{len(entry.questions):,} questions ({entry.hashes.questions[:6]})",
+        "Ceiling, given the gold items" * row.is_ceiling,
+        "Given a pool with the gold items" * (row.kind == "NIAH"),
+        f"{len(entry.questions):,} of {entry.protocol.questions_in_split:,} questions ({entry.hashes.questions[:6]})",
         f"data {entry.hashes.data[:6]}" if entry.hashes.data else "answers made elsewhere",
         _describe_judge(judge) if judge else "no judge needed",
         *(mark for mark in (STAND_IN, NO_ISOLATION) if mark in row.marks),
@@ -159,13 +165,8 @@ def _describe_judge(judge: Judge) -> str:
 def _table(rows: Sequence[Row]) -> Table:
     def prominence(alike: list[Row]) -> tuple[object, ...]:
         first = alike[0]
-        return (
-            first.entry is None,
-            STAND_IN in first.marks,
-            first.kind == "Oracle",
-            -len(alike),
-            _describe(first),
-        )
+        caveats = [mark in first.marks for mark in (REPORTED, STAND_IN, SUBSET, NO_ISOLATION)]
+        return caveats, first.is_ceiling, -len(alike), _describe(first)
 
     ranked, groups = [], {}
     for index, alike in enumerate(sorted(group_by(rows, _likeness).values(), key=prominence)):

@@ -13,12 +13,14 @@ STAND_IN_PROVIDER = "offline/"
 
 STAND_IN, SUBSET, ANOTHER_JUDGE = "stand-in model", "subset", "another judge"
 ESTIMATED, NO_ISOLATION, REPORTED = "estimated cost", "no isolation", "reported"
+NO_EVIDENCE = "no evidence"
 MEANINGS = {
     STAND_IN: "A rule-based stand-in answered. The score says nothing about any real model.",
     SUBSET: "Only some of the split's questions were asked.",
     ANOTHER_JUDGE: f"The judge, its server or its rubric was not the standard one ({STANDARD_JUDGE}).",
     ESTIMATED: "Some token counts were estimated, not sent by the provider.",
     NO_ISOLATION: "The agent ran outside a sandbox, so it could have read the gold answers.",
+    NO_EVIDENCE: "The floor: the model was shown nothing but the question.",
     "stand-in judge": "A rule-based stand-in judged the open answers.",
     "translated": "The gateway translated between the agent's protocol and the provider's.",
     "custom endpoint": "The model was reached at an address given by the user.",

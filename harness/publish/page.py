@@ -9,7 +9,8 @@ from jinja2 import PackageLoader
 
 from harness import __version__, journal
 from harness.cache import digest
-from harness.publish.charges import answer_calls
+from harness.console import progress
+from harness.publish.charges import Calls, answer_calls
 from harness.publish.comparison import describe_pair
 from harness.publish.details import DIAGNOSES, trial_details
 from harness.publish.entries import make_entry, marks, why_unscored
@@ -51,29 +52,37 @@ class Cell:
 def write_page(run_folder: Path) -> Path:
     """Returns the file to open."""
     results, out = load_results(run_folder), run_folder / "report"
-    calls, gold = answer_calls(results.folder), Gold(results.manifest)
-    (out / "trials").mkdir(parents=True, exist_ok=True)
-    stale = {path.name for path in (out / "trials").iterdir() if TRIAL_SCRIPT.fullmatch(path.name)}
-    grid: dict[str, list[list[Cell]]] = {t.question.id: [[] for _ in results.arms] for t in results.manifest.tasks}
-    for column, arm in enumerate(results.arms):
-        # A script is named by all that it shows, so a second report rewrites only what changed.
-        context = digest(__version__, gold.in_place, repr(arm.record), repr(results.manifest.prices))
-        for result in arm.trials:
-            name = digest(context, repr(result))[:20]
-            grid[result.trial.question][column].append(Cell(name, result))
-            if f"{name}.js" in stale:
-                stale.remove(f"{name}.js")
-                continue
-            steps = results.folder.transcript(result.trial).steps
-            details = trial_details(arm, result, steps, calls.get(result.trial.attempt, []), gold.items(result.task))
-            script = f'showTrial("{name}", {json.dumps(details)});\n'
-            journal.replace(out / "trials" / f"{name}.js", script.encode())
+    calls = answer_calls(results.folder)
+    grid = _write_trials(results, calls, out / "trials")
     entries = [make_entry(arm, calls) for arm in results.arms if arm.qs is not None]
     charts = {chart.name: chart for table in tabulate(entries) for chart in charts_within(table)}
     journal.replace(out / "index.html", _render(results, grid=grid, charts=charts).encode(errors="replace"))
-    for name in stale:
-        (out / "trials" / name).unlink(missing_ok=True)
     return (out / "index.html").absolute()
+
+
+def _write_trials(results: Results, calls: Calls, folder: Path) -> dict[str, list[list[Cell]]]:
+    """By question, then arm. A script is named by all that it shows, so only what changed is written again."""
+    manifest, gold = results.manifest, Gold(results.manifest)
+    grid: dict[str, list[list[Cell]]] = {task.question.id: [[] for _ in results.arms] for task in manifest.tasks}
+    wanted = {}
+    for column, arm in enumerate(results.arms):
+        context = digest(__version__, gold.in_place, repr(arm.record), repr(manifest.prices))
+        for result in arm.trials:
+            name = digest(context, repr(result))[:20]
+            wanted[name] = arm, result
+            grid[result.trial.question][column].append(Cell(name, result))
+    folder.mkdir(parents=True, exist_ok=True)
+    written = {path.stem for path in folder.iterdir() if TRIAL_SCRIPT.fullmatch(path.name)}
+    with progress("Writing the page") as advance:
+        for done, (name, (arm, result)) in enumerate(wanted.items()):
+            advance(done, len(wanted))
+            if name not in written:
+                steps, made = results.folder.transcript(result.trial).steps, calls.get(result.trial.attempt, [])
+                details = trial_details(arm, result, steps, made, gold.items(result.task))
+                journal.replace(folder / f"{name}.js", f'showTrial("{name}", {json.dumps(details)});\n'.encode())
+    for name in written - wanted.keys():
+        (folder / f"{name}.js").unlink(missing_ok=True)
+    return grid
 
 
 def _render(results: Results, **content: object) -> str:

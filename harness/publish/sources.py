@@ -7,8 +7,8 @@ from pathlib import Path
 from harness.console import warn
 from harness.errors import InputError
 from harness.runs.folder import RunFolder
-from harness.userfiles import MEGABYTE, as_text, read_json, read_records
-from leaderboard.entry import Entry, parse_entry
+from harness.userfiles import MEGABYTE, as_text, read_json, read_records, read_text
+from leaderboard.entry import FORMAT, Entry, parse_entry
 from leaderboard.errors import LeaderboardError, SchemaError
 from leaderboard.reported import COLUMNS, REQUIRED, reported_row
 from leaderboard.rows import Row
@@ -77,8 +77,12 @@ def check_entry(path: Path) -> tuple[Entry | None, list[str]]:
 
 
 def _is_entry_file(path: Path) -> bool:
-    """Not the ._ files that a Mac leaves beside it."""
-    return path.suffix.lower() == ".json" and not path.name.startswith(".")
+    """A folder may also hold prices, notes, and the ._ files that a Mac leaves."""
+    if path.suffix.lower() != ".json" or path.name.startswith(".") or not path.is_file():
+        return False
+    if not (is_entry := FORMAT in read_text(path, limit=ENTRY_LIMIT)):
+        warn(f"{path} is not an entry, and was passed over.")
+    return is_entry
 
 
 def _read_reported(path: Path) -> list[Row]:

@@ -4,13 +4,17 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from statistics import fmean
 
 import judges
 from harness.errors import InputError
 from harness.publish.entries import marks
 from harness.runs.measures import recall
+from harness.runs.records import Manifest, hash_tasks
 from harness.runs.results import ArmResult, TrialResult
+from harness.suites.questions import read_tasks
 from harness.wire.messages import Json
 from leaderboard.rows import group_by
 
@@ -103,6 +107,17 @@ def javascript(value: object) -> str:
     return "'" + re.sub(r"['<>&]", lambda match: f"\\u{ord(match[0]):04x}", quoted) + "'"
 
 
+def _questions_hash(manifest: Manifest) -> Json:
+    """Of the split's file, as other submissions give it, if that is still in place and unchanged."""
+    root = Path(manifest.data_path) if manifest.data_path else None
+    for folder in (root / "atm-bench", root / "data" / "atm-bench") if root else ():
+        for path in sorted(folder.rglob("*.json")):
+            with suppress(InputError):
+                if hash_tasks(read_tasks(path)) == manifest.questions_hash:
+                    return {"questions_sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    return {"questions_sha256": manifest.questions_hash, "questions_sha256_of": "the parsed questions, not their file"}
+
+
 def _submission(arm: ArmResult, trials: Sequence[TrialResult], answers: str) -> Json:
     def score(some: Sequence[TrialResult]) -> Json:
         return {"questions": len(some), "qs_percent": round(100 * fmean(r.score or 0 for r in some), 2)}
@@ -115,8 +130,7 @@ def _submission(arm: ArmResult, trials: Sequence[TrialResult], answers: str) -> 
         "protocol": {
             "judge_model": judge and ", ".join(judge.models),
             "judge_reasoning_effort": judge and (", ".join(filter(None, judge.models.values())) or None),
-            "questions_sha256": manifest.questions_hash,
-            "questions_sha256_of": "the parsed questions and gold, not the file's bytes",
+            **_questions_hash(manifest),
             "predictions_sha256": hashlib.sha256(answers.encode()).hexdigest(),
             "selection": f"Repeat {trials[0].trial.repeat + 1} of {record.repeats} in one run. Failed trials score 0.",
             "marks": marks(arm),

@@ -70,8 +70,11 @@ def _synthetic(tables: Sequence[Table]) -> Chart | None:
     canvas.line([(plot.left, plot.bottom), (plot.right, plot.top)], "soft", dashed=True)
     for real, synthetic in pairs:
         if real.interval and synthetic.interval:
-            canvas.whisker(plot.at(real.interval[0], synthetic.qs), plot.at(real.interval[1], synthetic.qs), 0)
-            canvas.whisker(plot.at(real.qs, synthetic.interval[0]), plot.at(real.qs, synthetic.interval[1]), 0)
+            level = [plot.at(end, synthetic.qs) for end in real.interval]
+            upright = [plot.at(real.qs, end) for end in synthetic.interval]
+            for start, end in (level, upright):
+                canvas.whisker(start, end, 0)
+                plot.avoid(start, end)
         words = f"{tip(real, real.qs, None)} real, {percent(synthetic.qs)} synthetic"
         canvas.marker(plot.at(real.qs, synthetic.qs), 0, words, hollow=not real.entry)
     places = [plot.at(real.qs, synthetic.qs) for real, synthetic in pairs]

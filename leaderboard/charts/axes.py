@@ -96,7 +96,7 @@ class Plot:
         for lift in lifts:
             gap = 9 if abs(lift) < 20 else 16
             for side, left in ((1, x + gap), (-1, x - gap - width)):
-                box = (left, y + lift - 6.5, left + width, y + lift + 6.5)
+                box = (left - 2, y + lift - 6.5, left + width + 2, y + lift + 6.5)
                 if self._is_free(box):
                     self.taken.append(box)
                     if abs(lift) > 20:

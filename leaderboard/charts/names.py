@@ -12,7 +12,7 @@ class Names:
 
     def __init__(self, rows: Sequence[Row], with_memory: bool = True, with_group: bool = True) -> None:
         self.with_memory = with_memory
-        groups = sorted({row.group for row in rows if row.entry and row.kind != "Oracle"})
+        groups = sorted({row.group for row in rows if row.entry and not row.is_ceiling})
         self.lesser_groups = groups[1:] if with_group else []
         self.same_model = len({row.model_label for row in rows}) == 1
         self.same_memory = len({row.memory for row in rows}) == 1

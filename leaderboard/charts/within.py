@@ -45,7 +45,7 @@ def _cost(table: Table) -> Chart | None:
     x = cost_axis("Answer cost of one pass (USD, log scale)", [row.cost_usd or 0 for row in rows])
     y = score_axis("Score (%)", [row.interval[1] if row.interval else row.qs for row in rows])
     plot = Plot(canvas, x, y, 340 if len(rows) < 16 else 480)
-    contenders = group_by((row for row in rows if row.kind != "Oracle"), lambda row: row.group)
+    contenders = group_by((row for row in rows if not row.is_ceiling), lambda row: row.group)
     frontiers = [frontier(alike) for alike in contenders.values() if len(alike) > 1]
     for best in frontiers:
         corners = [plot.at(row.cost_usd or 0, row.qs) for row in best]
@@ -167,7 +167,7 @@ def _breakdown(table: Table, name: str) -> Chart:
             left = MARGIN + room + panel * width + 20
 
             def across(score: float, left: float = left) -> float:
-                return left + score * (width - 62)
+                return left + score * (width - 68)
 
             canvas.text((left, top - 8), shortened(value, width - 26), bold=True)
             for tick in (0, 50, 100):
@@ -177,6 +177,6 @@ def _breakdown(table: Table, name: str) -> Chart:
                 if score := scores.get(value):
                     down = top + 22 * index + 11
                     _estimate(canvas, across, down, row, score.qs, score.qs_ci, KINDS.index(row.kind))
-                    canvas.text((across(1) + 40, down + 4), percent(score.qs), "soft", "end")
+                    canvas.text((across(1) + 36, down + 4), percent(score.qs), "soft", "end")
         canvas.y = bottom + 22
     return canvas.finish(f"by-{name}", ["Scores in percent, with 95% intervals.", *names.notes()])

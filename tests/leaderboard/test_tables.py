@@ -51,6 +51,12 @@ def test_an_unlike_row_takes_no_rank_from_the_others(unlike):
     assert len(set(table.groups.values())) == 2
 
 
+def test_the_floor_is_ranked_with_the_systems_and_a_subset_comes_after_the_whole():
+    subsets = [make_entry(GOOD[:9], agent=name, unasked=22) for name in "abc"]
+    (table,) = tabulate([*subsets, make_entry(GOOD), make_entry(POOR, kind="Oracle", marks=["no evidence"])])
+    assert [(row.group, row.ranks) for row in table.rows[:3]] == [("A", (1, 1)), ("A", (2, 2)), ("B", (1, 3))]
+
+
 def test_reported_rows_come_last_marked_and_unranked():
     (table,) = tabulate([make_entry(POOR)], [reported(qs="99")])
     assert [(row.ranks, row.marks) for row in table.rows] == [((1, 1), ()), (None, ("reported",))]

@@ -14,6 +14,7 @@ def files(folder):
 
 def test_a_run_its_entries_and_their_folder_give_the_same_site(run, tmp_path):
     entries = export(run, "entry")
+    entries[0].with_name("prices.json").write_text("{}")
     for name, sources in {"a": [run], "b": entries, "c": [entries[0].parent, run]}.items():
         invoke("board", *sources, "--out", tmp_path / name)
     pages = {(tmp_path / name / "index.html").read_text() for name in "abc"}

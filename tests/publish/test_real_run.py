@@ -1,6 +1,7 @@
 # ruff: noqa: F811
 """From a real run, through the gateway and a scripted provider, to everything that is published."""
 
+import hashlib
 import json
 
 import jsonschema
@@ -50,6 +51,12 @@ def test_the_site_holds_valid_entries_and_nothing_private(run, tmp_path):
     private = [KEY, "127.0.0.1", *(part for task in tasks for part in (task["question"]["text"], *task["evidence"]))]
     assert "Ceiling" in site and "Recall@10" in site
     assert [part for part in private if part in site] == []
+
+
+def test_a_submission_names_the_question_file_by_its_hash(run, demo_archive):
+    questions = (demo_archive / "data/atm-bench/atm-bench-hard.json").read_bytes()
+    protocol = json.loads(export(run, "atm")[2].read_text())["protocol"]
+    assert protocol["questions_sha256"] == hashlib.sha256(questions).hexdigest()
 
 
 def test_the_page_shows_thumbnails_highlights_and_the_judges_reason(visit, run):
