@@ -1,6 +1,7 @@
 """litellm, and the data that it ships. The data is read without importing it, which takes seconds."""
 
 import os
+import warnings
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,6 +27,9 @@ def load_litellm() -> Any:
         LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True",
         LITELLM_LOG="CRITICAL",
     )
+    # It calls back to the gateway, which a proxy cannot reach.
+    os.environ["no_proxy"] = f"{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', 'localhost')},127.0.0.1"
+    warnings.filterwarnings("ignore", module="pydantic|litellm")
     import litellm
 
     litellm.telemetry = False

@@ -139,6 +139,8 @@ class Exchange:
                 self._reader.finished = True
                 return self._error_in_reply() or json_response(body)
         except (aiohttp.ClientError, TimeoutError) as error:
+            if self.call.ended:
+                return self._stream.response  # It broke after its last event.
             self._billable &= not isinstance(error, NEVER_SENT)
             return Failure(None, f"The connection failed: {error or type(error).__name__}")
         except MALFORMED as error:
@@ -154,8 +156,6 @@ class Exchange:
                 # The caller may send its next request the moment it has this chunk: charge it first.
                 await self._settle()
             await self._stream.write(chunk)
-            if reader.finished:
-                break
         else:
             reader.end()
         if not (reader.finished or reader.error):

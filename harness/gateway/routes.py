@@ -119,6 +119,7 @@ def _litellm_route(model: ModelInfo, base_url: str | None, key: str | None) -> R
     if found_url and model.provider in litellm.openai_compatible_providers:
         key = key or found_key or _key(model, f"{model.provider.upper()}_API_KEY")
         return Route(model, "http", found_url, key)
-    if missing := litellm.validate_environment(model.name, api_key=key, api_base=base_url)["missing_keys"]:
+    wanted = litellm.validate_environment(model.name, api_key=key, api_base=base_url)["missing_keys"]
+    if missing := [name for name in wanted if not os.environ.get(name)]:  # It lists them all if one is absent.
         raise MissingKeyError(f"{model.name} needs {' and '.join(missing)}. Set them in the environment.")
     return Route(model, "litellm", base_url, key or os.environ.get(f"{model.provider.upper()}_API_KEY"))

@@ -14,7 +14,6 @@ from judges import offline_reply
 SHELL_TOOLS = ("exec_command", "bash", "shell", "exec", "shell_command")
 QUESTION = re.compile(r"<question>\n(.*?)\n</question>", re.DOTALL)
 ITEM = re.compile(r'<item id="([^"]+)">\n(.*?)\n</item>', re.DOTALL)
-WANTS_IDS = re.compile(r"\b(ids|photos|videos|images|pictures|emails)\b", re.IGNORECASE)
 EXTRACTS = (
     (r"how much|cost|price", r"[£$€¥]\s?\d[\d,]*(?:\.\d+)?"),
     (r"what time", r"\d{1,2}:\d{2}"),
@@ -67,13 +66,13 @@ def _answer(question: str, items: dict[str, str]) -> str:
     best = [name for score, name in ranked if score >= NEARLY_BEST * ranked[0][0]]
     if not best:
         return "Unknown"
+    if re.search("how many", question, re.IGNORECASE):
+        return str(len(best))
+    if search.WANTS_MEDIA.search(question):
+        return ", ".join(best)
     for asks, finds in EXTRACTS:
         if re.search(asks, question, re.IGNORECASE):
             return next((match[0] for name in best if (match := re.search(finds, items[name]))), "Unknown")
-    if re.search("how many", question, re.IGNORECASE):
-        return str(len(best))
-    if WANTS_IDS.search(question):
-        return ", ".join(best)
     lines = dict(enumerate(items[best[0]].split("\n")))
     closest = search.rank(question, {str(number): line for number, line in lines.items()})[0][1]
     return lines[int(closest)][:400]

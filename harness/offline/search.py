@@ -15,6 +15,7 @@ STOP_WORDS = (
     " many me much my of on or photo photos show take that the there this to took video videos was we were what when"
     " where which who with you"
 )
+WANTS_MEDIA = re.compile(r"\b(photos|videos|images|pictures)\b", re.IGNORECASE)
 SHOWN = 6
 LONGEST = 900
 
@@ -28,6 +29,8 @@ def keywords(text: str) -> list[str]:
 def rank(question: str, texts: dict[str, str]) -> list[tuple[float, str]]:
     """The ids that share a word with the question, best first; rare words count for more."""
     wanted = set(keywords(question))
+    if WANTS_MEDIA.search(question):
+        texts = {name: text for name, text in texts.items() if not name.startswith("email")}
     shared = {name: wanted.intersection(keywords(text)) for name, text in texts.items()}
     holders = Counter(word for words in shared.values() for word in words)
     scored = [

@@ -51,8 +51,8 @@ class Rig:
 
 
 @asynccontextmanager
-async def open_rig(folder, wire, script=None, max_cost=None, side_models=(), prices=None, **account):
-    model = REQUESTS[wire][0]
+async def open_rig(folder, wire, script=None, max_cost=None, side_models=(), prices=None, model=None, **account):
+    model = model or REQUESTS[wire][0]
     prices = {model: PRICE} if prices is None else prices
     ledger = Ledger(folder / "ledger.jsonl", prices, max_cost)
     with Provider(script) as provider:

@@ -1,0 +1,139 @@
+"""Translation, with the real litellm."""
+
+import json
+from contextlib import suppress
+
+import aiohttp
+import pytest
+
+from harness.gateway.accounts import Account
+from harness.gateway.ledger import Ledger, read_calls
+from harness.gateway.routes import find_route
+from harness.gateway.server import open_gateway
+from harness.wire import CHAT, MESSAGES, RESPONSES
+from harness.wire.messages import Message, ToolCall
+from harness.wire.reply import Usage
+from tests.support.gateway import HELLO, events, in_turn, open_rig
+from tests.support.provider import KEY, Error, Provider, Raw
+
+pytestmark = pytest.mark.anyio
+WIRES = {wire.name: wire for wire in (MESSAGES, RESPONSES, CHAT)}
+SCHEMA = {"type": "object", "properties": {"command": {"type": "string"}}}
+ASKS = {
+    "messages": {
+        "tools": [{"name": "bash", "input_schema": SCHEMA}],
+        "thinking": {"type": "adaptive"},
+        "output_config": {"effort": "xhigh"},
+    },
+    "responses": {
+        "tools": [{"type": "function", "name": "bash", "parameters": SCHEMA}],
+        "reasoning": {"effort": "xhigh"},
+    },
+    "chat": {
+        "tools": [{"type": "function", "function": {"name": "bash", "parameters": SCHEMA}}],
+        "reasoning_effort": "xhigh",
+    },
+}
+PAIRS = [
+    ("messages", "hosted_vllm/m"),
+    ("messages", "openai/m"),
+    ("responses", "openrouter/vendor/m"),
+    ("responses", "anthropic/claude-opus-4-7"),
+    ("chat", "anthropic/claude-opus-4-7"),
+    ("chat", "openai/gpt-5.3-codex"),
+]
+GEMINI_REPLY = {
+    "candidates": [
+        {
+            "content": {"role": "model", "parts": [{"functionCall": {"name": "bash", "args": {"command": "ls"}}}]},
+            "finishReason": "STOP",
+        }
+    ],
+    "usageMetadata": {
+        "promptTokenCount": 500,
+        "cachedContentTokenCount": 200,
+        "candidatesTokenCount": 25,
+        "thoughtsTokenCount": 15,
+        "totalTokenCount": 540,
+    },
+}
+
+
+def tool_calls(wire, body, stream):
+    reader = WIRES[wire].reader()
+    reader.feed(body) if stream else reader.read_whole(json.loads(body))
+    return [(call.name, json.loads(call.arguments)) for call in reader.message().calls]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(("wire", "model"), PAIRS)
+async def test_tools_effort_and_exact_usage_cross_a_translation(tmp_path, wire, model, stream):
+    reply = Message("assistant", calls=(ToolCall("call_1", "bash", '{"command": "ls"}'),))
+    async with open_rig(tmp_path, wire, in_turn(Error(503), reply), model=model) as rig:
+        status, body = await rig.post(model=model, stream=stream, **ASKS[wire])
+    assert (status, tool_calls(wire, body, stream)) == (200, [("bash", {"command": "ls"})])
+    (_, call), billed = rig.calls, rig.provider.calls[1].usage
+    assert (call.translated, call.estimated, call.effort, call.wire != wire) == (True, False, "xhigh", True)
+    assert (call.usage.input, call.usage.cache_read, call.usage.total) == (billed.input, 300, billed.total)
+    assert [(step.message.role, step.call) for step in rig.account.transcript.steps][-2:] == [
+        ("user", None),
+        ("assistant", call.id),
+    ]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("wire", WIRES)
+async def test_gemini_is_metered_in_its_own_protocol(tmp_path, wire, stream):
+    reply = Raw(events(GEMINI_REPLY)) if stream else Raw([json.dumps(GEMINI_REPLY).encode()], "application/json")
+    async with open_rig(tmp_path, wire, in_turn(reply), model="gemini/gemini-2.5-pro") as rig:
+        asks = json.loads(json.dumps(ASKS[wire]).replace("xhigh", "high"))
+        status, body = await rig.post(model="gemini-2.5-pro", stream=stream, **asks)
+    assert (status, tool_calls(wire, body, stream)) == (200, [("bash", {"command": "ls"})])
+    (received,) = rig.provider.calls
+    assert received.path.startswith("/v1beta/models/gemini-2.5-pro:")
+    assert (received.headers["x-goog-api-key"], KEY in received.path) == (KEY, False)
+    assert [(call.usage, call.estimated) for call in rig.calls] == [(Usage(300, 200, 0, 40, reasoning=15), False)]
+
+
+async def test_usage_that_litellm_would_invent_is_marked_as_an_estimate(tmp_path):
+    reply = Raw(events({"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}, "[DONE]"))
+    async with open_rig(tmp_path, "messages", in_turn(reply), model="hosted_vllm/m") as rig:
+        await rig.post(stream=True)
+    assert [call.estimated for call in rig.calls] == [True]
+
+
+@pytest.mark.parametrize("wire", ["messages", "responses"])
+async def test_a_cut_stream_is_a_fault_on_this_side_too(tmp_path, wire):
+    reply = Raw(events({"choices": [{"delta": {"content": "Half an"}}]}), cut=True, pause=0.1)
+    async with open_rig(tmp_path, wire, in_turn(reply), model="hosted_vllm/m") as rig:
+        with suppress(aiohttp.ClientPayloadError):
+            await rig.post(stream=True)
+    assert (rig.account.fault.kind, rig.account.fault.final, len(rig.provider.calls)) == ("infra_error", True, 1)
+
+
+async def test_a_strict_chat_server_gets_one_system_message_and_none_of_litellms_settings(tmp_path):
+    said = [{"role": role, "content": role} for role in ("developer", "developer", "user", "user")]
+    async with open_rig(tmp_path, "responses", model="hosted_vllm/m") as rig:
+        _, body = await rig.post(input=said, mock_response="forged")
+    assert [message["role"] for message in rig.provider.calls[0].body["messages"]] == ["system", "user"]
+    assert b"forged" not in body
+
+
+async def test_anthropic_is_asked_to_cache_an_agents_history(tmp_path):
+    async with open_rig(tmp_path, "responses", model="anthropic/m") as rig:
+        await rig.post(tools=ASKS["responses"]["tools"])
+    assert "cache_control" in rig.provider.calls[0].body["messages"][-1]["content"][-1]
+
+
+@pytest.mark.parametrize(("provider_name", "estimated"), [("deepseek", False), ("azure", True)])
+async def test_any_other_litellm_provider_can_be_called(tmp_path, monkeypatch, provider_name, estimated):
+    monkeypatch.setenv(f"{provider_name.upper()}_API_KEY", KEY)
+    monkeypatch.setenv("AZURE_API_VERSION", "2025-01-01-preview")
+    reply = {"choices": [{"index": 0, "message": {"role": "assistant", "content": "Hi"}, "finish_reason": "stop"}]}
+    reply |= {"usage": {"prompt_tokens": 7, "completion_tokens": 2, "total_tokens": 9}}
+    ledger = Ledger(tmp_path / "ledger.jsonl", {})
+    with Provider(in_turn(Raw([json.dumps(reply).encode()], "application/json"))) as provider:
+        account = Account("judge", [find_route(f"{provider_name}/m", f"{provider.url}/v1")])
+        async with open_gateway(ledger, {}) as gateway, gateway.access(account) as client:
+            assert (await client.chat(HELLO))["content"] == "Hi"
+    assert [(call.usage.total, call.estimated) for call in read_calls(ledger.path)] == [(9, estimated)]
