@@ -157,7 +157,7 @@ def test_the_indexed_views_command_is_on_the_path(run, gold, agent):
     assert_answered(arm, gold)
 
 
-@pytest.mark.parametrize("agent", ["claude-code", "opencode", "pi"])
+@pytest.mark.parametrize("agent", BUILT_IN)
 def test_a_text_only_model_is_sent_no_image(run, gold, agent):
     assert not describe_model(TEXT_ONLY).vision
     with Provider(reader(print_email(gold), gold.path)) as provider:

@@ -12,6 +12,8 @@ from sandboxes import Command
 Json = dict[str, Any]
 EVERY_PROTOCOL: tuple[WireName, ...] = ("chat", "responses", "messages")
 MESSAGES_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+# Files that an agent's read tool sends as images, which a text-only model refuses.
+PICTURES = [f"*.{case(kind)}" for kind in ("jpg", "jpeg", "png", "gif", "webp", "pdf") for case in (str, str.upper)]
 # For deadlines that cannot be switched off: 23 days, just inside a 32-bit JavaScript timer.
 NEVER_MS = 2_000_000_000
 EXACT_VERSION = r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?"

@@ -6,6 +6,7 @@ import shlex
 from harness.systems.agents.adapter import (
     MESSAGES_EFFORTS,
     NEVER_MS,
+    PICTURES,
     UNFINISHED,
     Adapter,
     Launch,
@@ -21,7 +22,6 @@ FLAGS = (
     "--print --output-format stream-json --verbose --dangerously-skip-permissions "
     "--tools Bash,Read,Grep,Glob --strict-mcp-config --disable-slash-commands --no-session-persistence"
 )
-IMAGES = ("jpg", "jpeg", "png", "gif", "webp", "pdf")
 MODEL_VARIABLES = (
     *("ANTHROPIC_MODEL", "ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL"),
     *(f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("HAIKU", "SONNET", "OPUS")),
@@ -59,7 +59,7 @@ def command(launch: Launch) -> Command:
     elif not launch.model.reasoning:
         env |= {"CLAUDE_CODE_DISABLE_THINKING": "1", "CLAUDE_CODE_EFFORT_LEVEL": "unset"}
     if not launch.model.vision:
-        flags += ["--disallowedTools", ",".join(f"Read(//**/*.{suffix})" for suffix in IMAGES)]
+        flags += ["--disallowedTools", ",".join(f"Read(//**/{pattern})" for pattern in PICTURES)]
     if launch.effort in MESSAGES_EFFORTS:
         flags += ["--effort", launch.effort]
     return Command(

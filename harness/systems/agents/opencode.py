@@ -6,6 +6,7 @@ from harness.errors import InputError
 from harness.systems.agents.adapter import (
     EVERY_PROTOCOL,
     MESSAGES_EFFORTS,
+    PICTURES,
     UNFINISHED,
     Adapter,
     Json,
@@ -44,12 +45,15 @@ def command(launch: Launch) -> Command:
         "options": connection,
         "models": {launch.model.wire_name: model},
     }
+    permission: Json = {"*": "allow", **dict.fromkeys(TOOLS_OFF, "deny")}
+    if not launch.model.vision:  # `modalities` does not hold back the images in tool results.
+        permission["read"] = {"*": "allow", **dict.fromkeys(PICTURES, "deny")}
     config = {
         **dict.fromkeys(("autoupdate", "snapshot", "lsp", "formatter"), False),
         "share": "disabled",
         "model": name,
         "small_model": name,
-        "permission": {"*": "allow", **dict.fromkeys(TOOLS_OFF, "deny")},
+        "permission": permission,
         "enabled_providers": ["gateway"],
         "provider": {"gateway": provider},
     }
