@@ -7,7 +7,7 @@ from typing import Any
 from leaderboard import formats
 from leaderboard.formats import UNKNOWN, dollars, duration, percent, quantity, span
 from leaderboard.rows import Row, Table
-from leaderboard.summary import ESTIMATED, MEANINGS
+from leaderboard.summary import ESTIMATED, MEANINGS, REPORTED, STAND_IN
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,12 @@ def columns(table: Table) -> list[Column]:
 def marks_of(rows: Sequence[Row]) -> dict[str, str]:
     """Each mark in use, with its meaning where that is known."""
     return {mark: MEANINGS.get(mark, "") for row in rows for mark in row.marks}
+
+
+def common_marks(table: Table) -> list[str]:
+    """Those that can be said once for the whole table. A stand-in's score is never shown without its mark."""
+    shared = [mark for mark in marks_of(table.rows) if all(mark in row.marks for row in table.rows)]
+    return [mark for mark in shared if mark not in (STAND_IN, REPORTED)] if len(table.rows) > 2 else []
 
 
 def markdown_table(table: Table) -> str:

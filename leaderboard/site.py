@@ -8,7 +8,7 @@ from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictU
 
 from leaderboard import formats
 from leaderboard.charts import Chart, charts_across, charts_within
-from leaderboard.columns import UNITS, columns, marks_of
+from leaderboard.columns import UNITS, columns, common_marks, marks_of
 from leaderboard.entry import Entry
 from leaderboard.rows import Row, Table, file_names, group_by, tabulate
 
@@ -75,5 +75,5 @@ def templates(*others: BaseLoader) -> Environment:
         formats.duration,
     ):
         environment.filters[write.__name__] = write
-    environment.globals.update(columns=columns, marks_of=marks_of, units=UNITS)
+    environment.globals.update(columns=columns, common_marks=common_marks, marks_of=marks_of, units=UNITS)
     return environment

@@ -58,13 +58,16 @@ def _agent_step(message: Message) -> Json:
 
 
 def _call(call: ToolCall) -> Json:
+    return {"tool_call_id": call.id, "function_name": call.name, "arguments": named_arguments(call)}
+
+
+def named_arguments(call: ToolCall) -> Json:
+    """A custom tool takes free text, which goes under "input"."""
     try:
         arguments = json.loads(call.arguments, parse_constant=str)
     except (ValueError, RecursionError):
         arguments = None
-    if not isinstance(arguments, dict):
-        arguments = {"input": call.arguments}
-    return {"tool_call_id": call.id, "function_name": call.name, "arguments": arguments}
+    return arguments if isinstance(arguments, dict) else {"input": call.arguments}
 
 
 def _text(message: Message) -> str:

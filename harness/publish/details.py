@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from harness.gateway.ledger import Call
 from harness.gateway.prices import Price
 from harness.gateway.transcript import Step
+from harness.publish.atif import named_arguments
 from harness.publish.gold import GoldItem
 from harness.publish.highlight import highlighted
 from harness.runs.results import ArmResult, TrialResult
-from harness.wire.messages import Json
+from harness.wire.messages import Json, ToolCall
 from leaderboard.formats import dollars, duration, percent
 
 DIAGNOSES = {
@@ -39,7 +40,7 @@ def trial_details(
             "title": titles.get(step.call or "", ROLES[message.role]),
             "text": text,
             "reasoning": message.reasoning,
-            "calls": [highlighted(f"{call.name} {call.arguments}", ids, ()) for call in message.calls],
+            "calls": [highlighted(_spelt_out(call), ids, ()) for call in message.calls],
             "images": [image for image in message.images if image.startswith("data:image/")],
             "folded": is_long_prompt and len(text) == 1 and not message.images,
         }
@@ -78,6 +79,11 @@ def _facts(arm: ArmResult, result: TrialResult) -> list[tuple[str, str | None]]:
         ("Cost", cost if arm.record.metered and trial.attempt else None),
         *((name.replace("_", " ").capitalize(), str(note)) for name, note in trial.notes.items()),
     ]
+
+
+def _spelt_out(call: ToolCall) -> str:
+    """Without JSON's escapes, under which a script cannot be read."""
+    return "\n".join([call.name, *(f"{name}: {value}" for name, value in named_arguments(call).items())])
 
 
 def _cost(call: Call, prices: Mapping[str, Price]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from harness import journal
 from harness.errors import HarnessError, InputError
 
 MANIFEST = ".atm-harness-files"
@@ -67,12 +68,7 @@ def _remove_unedited(out: Path, name: str, digest: str) -> None:
 
 def _replace(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.atm-harness-partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    journal.replace(path, content)
 
 
 def _digest(content: bytes) -> str:

@@ -24,7 +24,7 @@ def score_axis(title: str, scores: Sequence[float]) -> Axis:
     return Axis(title, ticks, lambda score: score * 100 / top)
 
 
-def cost_axis(title: str, costs: Sequence[float]) -> Axis:
+def cost_axis(title: str, costs: Sequence[float], sign: str = "$") -> Axis:
     """Logarithmic. Zero has no logarithm, so it gets a place of its own before the scale."""
     powers = [math.log10(cost) for cost in costs if cost > 0] or [-2, 0]
     low, high = min(powers) - 0.12, max(powers) + 0.12
@@ -34,7 +34,7 @@ def cost_axis(title: str, costs: Sequence[float]) -> Axis:
     decades = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / 8))
     steps = [Decimal(step).scaleb(power) for power in decades for step in ((1, 2, 5) if high - low < 3 else (1,))]
     ticks = {
-        float(step): f"${step:,.2f}" if 0.09 < step < 1 else f"${step:,f}"
+        float(step): f"{sign}{step:,.2f}" if 0.09 < step < 1 else f"{sign}{step:,f}"
         for step in steps
         if low <= math.log10(step) <= high
     }

@@ -6,6 +6,8 @@ from leaderboard.columns import marks_of
 from leaderboard.formats import percent, span
 from leaderboard.rows import Row, letter
 
+KINDS = ("Agent", "Memory", "RAG", "NIAH", "Oracle", None)  # Each keeps its colour in every chart.
+
 
 class Names:
     """What all rows share is said once, under the title. Other marks become lettered footnotes."""
@@ -44,6 +46,14 @@ class Names:
             for mark, meaning in self.meanings.items()
             if meaning or mark in self.footnotes
         ]
+
+
+def kind_series(row: Row) -> int:
+    return KINDS.index(row.kind)
+
+
+def kind_legend(rows: Sequence[Row]) -> list[tuple[int, str]]:
+    return sorted({(kind_series(row), row.kind or "Other") for row in rows})
 
 
 def tip(row: Row, score: float, interval: tuple[float, float] | None) -> str:

@@ -1,19 +1,16 @@
 """The charts of one table."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
-from typing import get_args
 
-from leaderboard.charts.axes import Plot, cost_axis, score_axis
+from leaderboard.charts.axes import score_axis
 from leaderboard.charts.canvas import MARGIN, WIDTH, Canvas, Chart, shortened, text_width
+from leaderboard.charts.cost import cost_chart
 from leaderboard.charts.curves import length_charts
-from leaderboard.charts.names import Names, tip
+from leaderboard.charts.names import Names, kind_legend, kind_series, tip
 from leaderboard.contrasts import CONTRASTS, VIEWS, compare_entries
-from leaderboard.entry import Kind
-from leaderboard.formats import dollars, percent, points
+from leaderboard.formats import percent, points
 from leaderboard.rows import Row, Table, group_by, merged, natural
 
-KINDS = (*get_args(Kind)[::-1], None)
 VIEW_SERIES = {"raw": 1, "descriptive": 3, "sgm": 0, "sgm-fs": 2}
 VIEW_LABELS = {"raw": "raw (SGM off)", "sgm": "sgm (SGM on)"}
 
@@ -23,56 +20,7 @@ def charts_within(table: Table) -> list[Chart]:
     lengths = length_charts(table)
     names = dict.fromkeys(name for row in table.rows if row.entry for name in row.entry.summary.breakdowns)
     breakdowns = [_breakdown(table, name) for name in names if not (lengths and name == "length")]
-    return [chart for chart in [_cost(table), _ablation(table), *breakdowns, *lengths] if chart]
-
-
-def frontier(rows: Sequence[Row]) -> list[Row]:
-    """Cheapest first, the rows of known cost that no other matches on cost and score and beats on one."""
-    best: list[Row] = []
-    for row in sorted((r for r in rows if r.cost_usd is not None), key=lambda r: (r.cost_usd, -r.qs)):
-        if not best or row.qs > best[-1].qs or (row.qs, row.cost_usd) == (best[-1].qs, best[-1].cost_usd):
-            best.append(row)
-    return best
-
-
-def _cost(table: Table) -> Chart | None:
-    rows = [row for row in table.rows if row.cost_usd is not None]
-    if not rows:
-        return None
-    names = Names(rows)
-    canvas = Canvas("Cost against accuracy", table.title + names.shared)
-    canvas.legend((index, kind or "Other") for index, kind in enumerate(KINDS) if any(row.kind == kind for row in rows))
-    x = cost_axis("Answer cost of one pass (USD, log scale)", [row.cost_usd or 0 for row in rows])
-    y = score_axis("Score (%)", [row.interval[1] if row.interval else row.qs for row in rows])
-    plot = Plot(canvas, x, y, 340 if len(rows) < 16 else 480)
-    contenders = group_by((row for row in rows if not row.is_ceiling), lambda row: row.group)
-    frontiers = [frontier(alike) for alike in contenders.values() if len(alike) > 1]
-    for best in frontiers:
-        corners = [plot.at(row.cost_usd or 0, row.qs) for row in best]
-        ends = [across for across, _ in corners[1:]] + [plot.right]
-        steps = [point for corner, end in zip(corners, ends, strict=True) for point in (corner, (end, corner[1]))]
-        canvas.line(steps, "soft", 1.2, dashed=True).set("data-frontier", best[0].group)
-        for start, end in pairwise(steps):
-            plot.avoid(start, end)
-    for row in rows:
-        if row.interval:
-            low, high = (plot.at(row.cost_usd or 0, end) for end in row.interval)
-            canvas.whisker(low, high, KINDS.index(row.kind))
-            plot.avoid(low, high)
-    for row in rows:
-        words = f"{tip(row, row.qs, row.interval)}, {dollars(row.cost_usd)}"
-        canvas.marker(plot.at(row.cost_usd or 0, row.qs), KINDS.index(row.kind), words, hollow=not row.entry)
-    rows.sort(key=lambda row: not any(row in best for best in frontiers))
-    key = plot.label_all([(plot.at(row.cost_usd or 0, row.qs), names.label(row)) for row in rows])
-    unpriced = len(table.rows) - len(rows)
-    notes = [
-        "Dashed: the Pareto frontier among like rows. " * bool(frontiers)
-        + "Whiskers: 95% intervals."
-        + " Hollow: reported." * any(not row.entry for row in rows)
-        + f" Left out for unknown cost: {unpriced}." * bool(unpriced),
-        key,
-    ]
-    return canvas.finish("cost", notes + names.notes())
+    return [chart for chart in [cost_chart(table), _ablation(table), *breakdowns, *lengths] if chart]
 
 
 def _ablation(table: Table) -> Chart | None:
@@ -151,9 +99,7 @@ def _breakdown(table: Table, name: str) -> Chart:
     rows = [(row, scores) for row in table.rows if row.entry and (scores := row.entry.summary.breakdowns.get(name))]
     names = Names([row for row, _ in rows])
     canvas = Canvas(f"Score by {'question type' if name == 'type' else name}", table.title + names.shared)
-    canvas.legend(
-        (index, kind or "Other") for index, kind in enumerate(KINDS) if any(row.kind == kind for row, _ in rows)
-    )
+    canvas.legend(kind_legend([row for row, _ in rows]))
     values = sorted({value for _, scores in rows for value in scores}, key=natural)
     room = min(260, max(text_width(names.label(row)) for row, _ in rows))
     per_line = len(values) if len(values) <= 4 else 3
@@ -176,7 +122,7 @@ def _breakdown(table: Table, name: str) -> Chart:
             for index, (row, scores) in enumerate(rows):
                 if score := scores.get(value):
                     down = top + 22 * index + 11
-                    _estimate(canvas, across, down, row, score.qs, score.qs_ci, KINDS.index(row.kind))
+                    _estimate(canvas, across, down, row, score.qs, score.qs_ci, kind_series(row))
                     canvas.text((across(1) + 36, down + 4), percent(score.qs), "soft", "end")
         canvas.y = bottom + 22
     return canvas.finish(f"by-{name}", ["Scores in percent, with 95% intervals.", *names.notes()])

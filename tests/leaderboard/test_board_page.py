@@ -85,6 +85,13 @@ def test_every_link_leads_to_a_file_of_the_site(visit, board):
     assert len(links) == 8 and all((board.parent / link).is_file() for link in links)
 
 
+def test_a_mark_is_on_its_row_or_said_for_every_row(visit, tmp_path):
+    entries = [make_entry(agent=name, model="offline/keyword", unasked=1, estimated=name == "a") for name in "abc"]
+    page = visit(build(tmp_path, entries))
+    assert page.locator("caption .mark").all_inner_texts() == ["subset"]
+    assert sorted(page.locator("tbody .mark").all_inner_texts()) == ["estimated cost", *["stand-in model"] * 3]
+
+
 def test_markup_in_an_entry_stays_text(visit, tmp_path):
     names = dict.fromkeys(["agent", "model", "memory", "benchmark", "split", "judge"], MARKUP)
     entry = make_entry(**names, marks=[MARKUP], groups=lambda _: {MARKUP: MARKUP})

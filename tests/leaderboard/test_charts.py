@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leaderboard.charts import charts_across, charts_within
-from leaderboard.charts.within import frontier
+from leaderboard.charts.cost import frontier
 from leaderboard.rows import tabulate
 from tests.support.entries import make_entry
 
@@ -31,16 +31,15 @@ def markers(svg):
     return {path[0].text: tuple(map(float, re.match(r"M(\S+) ([\d.]+)", path.get("d")).groups())) for path in tipped}
 
 
-def test_the_frontier_leaves_out_the_beaten_and_the_unpriced():
+def test_the_frontier_leaves_out_the_beaten():
     systems = {
         "cheap": (4, 1),
         "beaten": (3, 5),
         "dear": (15, 9),
         "no better": (15, 20),
-        "unpriced": (20, None),
     }
     (table,) = tabulate([scoring(right, agent=name, rate=rate) for name, (right, rate) in systems.items()])
-    assert [row.agent for row in frontier(table.rows)] == ["cheap", "dear"]
+    assert [row.agent for row in frontier(table.rows, lambda row: row.cost_usd)] == ["cheap", "dear"]
 
 
 def test_cost_is_on_a_log_axis_with_free_apart_and_unknown_left_out():
@@ -48,6 +47,10 @@ def test_cost_is_on_a_log_axis_with_free_apart_and_unknown_left_out():
     free, one, ten, hundred = sorted(x for x, _ in markers(chart).values())
     assert free < one and ten - one == pytest.approx(hundred - ten, abs=0.2)
     assert "free" in words(chart) and "unknown cost: 1" in words(chart)
+
+
+def test_rows_that_are_all_free_are_placed_by_their_tokens():
+    assert "Tokens of one pass" in words(draw([scoring(5, rate=0)])["cost"])
 
 
 def test_the_ceiling_is_not_on_the_frontier():

@@ -1,5 +1,6 @@
 import json
 from importlib.resources import files
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -109,3 +110,8 @@ def test_a_mark_cannot_be_dropped(settings, mark):
 def test_an_unknown_price_stays_unknown():
     entry = make_entry(rate=None)
     assert entry.summary.cost_usd is None and inconsistencies(entry) == []
+
+
+def test_a_stored_version_1_entry_still_opens_and_verifies():
+    stored = json.loads(Path(__file__).with_name("entry-v1.json").read_text())
+    assert inconsistencies(parse_entry(stored)) == []
