@@ -1,5 +1,6 @@
 """Follow a command's output with pexpect, without blocking the event loop."""
 
+import asyncio
 from collections.abc import Callable, Iterator
 
 import anyio
@@ -40,7 +41,8 @@ class Output:
                     self._take(chunk)
 
     def give_up_after(self, seconds: float) -> None:
-        self._scope.deadline = min(self._scope.deadline, anyio.current_time() + seconds)
+        now = asyncio.get_running_loop().time()  # anyio's clock cannot be read from a callback.
+        self._scope.deadline = min(self._scope.deadline, now + seconds)
 
     def close(self) -> None:
         self._child.close()

@@ -39,8 +39,9 @@ def connect() -> Engine:
             f"Point DOCKER_HOST at a local engine, {_ELSE}."
         )
     try:
-        api = docker.APIClient(address, timeout=_ANSWER_SECONDS, max_pool_size=64)
+        api = docker.APIClient(address, timeout=_ANSWER_SECONDS)
         api.trust_env = False  # No proxy stands between us and a local engine.
+        api.headers["Connection"] = "close"  # The SDK pools by URL, so it would keep one open per container.
         version = api.version()
     except (DockerException, OSError) as error:
         if "Permission denied" in str(error):

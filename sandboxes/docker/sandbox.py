@@ -1,10 +1,11 @@
 """The docker sandbox."""
 
+import asyncio
 import os
 import socket
 import threading
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property, partial
 from typing import Literal
 
@@ -21,7 +22,7 @@ from sandboxes.docker.readable import ReadableFolders, is_open
 from sandboxes.docker.session import AttachedRelay, DockerSession
 from sandboxes.launcher import AGENT_UID, Layout
 
-_CANCEL_SECONDS = 2.5  # After this, a cancelled session leaves its removal to finish unwatched.
+_CANCEL_SECONDS = 2  # After this, a cancelled session leaves its removal to finish unwatched.
 _starting: RunVar[anyio.CapacityLimiter] = RunVar("starting")
 
 
@@ -116,12 +117,18 @@ def _start_limiter() -> anyio.CapacityLimiter:
 
 async def _see_through(work: Callable[[], None]) -> None:
     """Do `work` even when cancelled, but then wait only briefly, and never hold up this process's exit."""
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
+    loop, done = asyncio.get_running_loop(), asyncio.Event()
+
+    def work_and_tell() -> None:
+        try:
+            work()
+        finally:
+            with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
+                loop.call_soon_threadsafe(done.set)
+
+    threading.Thread(target=work_and_tell, daemon=True).start()
     try:
-        while thread.is_alive():
-            await anyio.sleep(0.003)
+        await done.wait()
     finally:
         with anyio.move_on_after(_CANCEL_SECONDS, shield=True):
-            while thread.is_alive():
-                await anyio.sleep(0.02)
+            await done.wait()

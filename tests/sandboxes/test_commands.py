@@ -2,6 +2,8 @@
 
 import os
 import resource
+import subprocess
+import sys
 
 import anyio
 import pytest
@@ -117,6 +119,19 @@ async def test_bad_commands_and_specs_are_refused(sandbox, view):
         await run_once(sandbox, view / "absent", "true")
 
 
+def test_plain_asyncio_is_enough(sandbox, view):
+    program = f"""
+import asyncio, pathlib
+from sandboxes import Command, Spec, create_sandbox
+async def main():
+    async with create_sandbox({sandbox.name!r}).open(Spec(pathlib.Path({str(view)!r}))) as session:
+        print((await session.run(Command("echo ran"))).stdout, end="")
+asyncio.run(main())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("ran\n", "")
+
+
 def test_an_unknown_name_lists_the_known():
     with pytest.raises(SandboxUnavailableError, match="docker, bubblewrap, local"):
         create_sandbox("podman")
@@ -139,8 +154,7 @@ async def test_32_at_once_past_1024_descriptors_leak_none(sandbox, view):
             for number in range(32):
                 group.start_soon(trial, number)
         assert results == {number: f"{number}\n" for number in range(32)}
-        spare = 32 if sandbox.name == "docker" else 0  # The SDK keeps connections for reuse.
-        assert open_descriptors() <= before + spare
+        assert open_descriptors() <= before
     finally:
         for descriptor in padding:
             os.close(descriptor)

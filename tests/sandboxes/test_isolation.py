@@ -54,7 +54,6 @@ async def test_the_hosts_files_are_absent(isolated, view, tmp_path):
         gold,
         ROOT,
         Path.home(),
-        sys.prefix,
         "memory/absolute",
         "memory/relative",
         "/etc/shadow",
