@@ -22,13 +22,17 @@ NEVER_OPENED = SimpleNamespace(isolated=True)
 class Client:
     """The model's script, called as the gateway's client is."""
 
-    def __init__(self, model):
+    def __init__(self, model, crowd=1):
         self.model = model
+        self.crowd = crowd  # No call is answered until this many have been in flight at once.
         self.in_flight = self.most_in_flight = 0
 
     async def chat(self, messages, schema=None):
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        async with asyncio.timeout(60):
+            while self.most_in_flight < self.crowd:
+                await asyncio.sleep(0.01)
         await asyncio.sleep(0.01)
         self.in_flight -= 1
         return {"content": self.model.reply(messages, schema)}
@@ -217,22 +221,33 @@ async def test_an_interrupted_graph_is_resumed_without_paying_twice(ask, tmp_pat
     first = ScriptedModel()
     first.states["turn_0003"] = ModelCallError("over budget")
     with pytest.raises(ModelCallError):
-        await ask(first, graph_jobs=2)
+        await ask(first, graph_jobs=1)
     with (tmp_path / "index" / FILE).open("a") as log:
         log.write('\n{"id": "turn_00')
 
     answer = await ask(second := ScriptedModel())
     await ask(third := ScriptedModel())
 
-    assert len(first.extractions) < len(TURNS)
+    assert len(first.extractions) == 4
     assert len(first.extractions) - 1 + len(second.extractions) == len(TURNS)
     assert answer.notes["graph_states"] == 4
     assert not third.extractions
 
 
+async def test_replies_in_flight_at_a_fault_are_kept(ask):
+    first = ScriptedModel()
+    first.states["turn_0000"] = ModelCallError("over budget")
+    with pytest.raises(ModelCallError):
+        await ask(first, client=Client(first, crowd=4))
+    await ask(second := ScriptedModel())
+
+    assert len(first.extractions) >= 4
+    assert len(first.extractions) - 1 + len(second.extractions) == len(TURNS)
+
+
 async def test_calls_at_once_and_prompt_sizes_are_bounded(ask):
     turns = [("cat", f"{'hay ' * 9000}{'serial 99' * (n == 4)}{' hay' * 9000}") for n in range(8)]
-    client = Client(model := ScriptedModel({"next": "keyword", "keywords": ["hay"]}))
+    client = Client(model := ScriptedModel({"next": "keyword", "keywords": ["hay"]}), crowd=3)
     setup = arm("ama-agent", NEVER_OPENED, context_window=4000)
     await ask(model, turns=turns, client=client, setup=setup, graph_jobs=3, k=3)
 
