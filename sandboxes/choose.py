@@ -1,6 +1,8 @@
 """Sandboxes by name. Each is imported only when chosen."""
 
-from sandboxes.base import Sandbox, SandboxUnavailableError
+from collections.abc import Callable
+
+from sandboxes.base import Sandbox, SandboxError, SandboxUnavailableError
 
 NAMES = ("docker", "bubblewrap", "local")  # Best first.
 
@@ -22,13 +24,14 @@ def create_sandbox(name: str, image: str | None = None) -> Sandbox:
     raise SandboxUnavailableError(f"There is no sandbox called {name!r}. Choose one of {', '.join(NAMES)}.")
 
 
-def best_available(image: str | None = None) -> Sandbox:
-    """The first that this machine can provide. It may be `local`: look at `isolated`."""
+def best_available(say: Callable[[str], None] = print) -> Sandbox:
+    """The first that this machine can prepare. It may be `local`: look at `isolated`."""
     for name in NAMES[:-1]:
-        sandbox = create_sandbox(name, image)
+        sandbox = create_sandbox(name)
         try:
-            sandbox.check()
-        except SandboxUnavailableError:
-            continue
-        return sandbox
+            sandbox.prepare(say)
+        except SandboxError as error:
+            say(f"Not using {name}: {error}")
+        else:
+            return sandbox
     return create_sandbox(NAMES[-1])

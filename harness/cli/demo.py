@@ -54,16 +54,9 @@ def _best_sandbox(out: Path) -> str:
     """The one that this demo began in, or the first that works."""
     from harness.console import say
     from harness.runs.folder import RunFolder
-    from sandboxes import SandboxError, create_sandbox
+    from sandboxes import best_available
 
     folder = RunFolder(out)
     if folder.exists and (used := folder.manifest().arms[0].sandbox):
         return used
-    for name in ("docker", "bubblewrap"):
-        try:
-            create_sandbox(name).prepare(say)
-        except SandboxError as error:
-            say(f"Not using {name}: {error}")
-        else:
-            return name
-    return "local"
+    return best_available(say).name

@@ -25,7 +25,7 @@ def breakdowns(arm: ArmResult) -> dict[str, dict[str, Json]]:
                 "qs": mean_of_all(result.score for result in trials),
                 "qs_ci": interval(trials),
             }
-            for value, trials in sorted(values.items())
+            for value, trials in sorted(values.items(), key=lambda pair: _natural(pair[0]))
         }
         for name, values in groups.items()
     }
@@ -61,6 +61,17 @@ def recall(arm: ArmResult, depth: int) -> dict[str, float] | None:
         for result in trials
     ]
     return {"mean": fmean(shares), "any": fmean(s > 0 for s in shares), "all": fmean(s == 1 for s in shares)}
+
+
+def mean_notes(arm: ArmResult) -> dict[str, float]:
+    """What the system counted for itself, such as the tokens that it cut."""
+    counts: dict[str, list[float]] = defaultdict(list)
+    for result in arm.trials:
+        for name, value in result.trial.notes.items():
+            if not isinstance(value, str):
+                counts[name].append(value)
+    finished = sum(bool(result.trial.notes) for result in arm.trials)
+    return {name: sum(values) / finished for name, values in counts.items()}
 
 
 def judge_agreement(arm: ArmResult) -> float | None:
@@ -108,6 +119,11 @@ def _same_model(asked: str, served: str) -> bool:
         return re.sub(r"([-@]\d{4}-?\d\d-?\d\d|-latest|:\w+)$", "", name.rpartition("/")[2].lower())
 
     return bare(asked) == bare(served)
+
+
+def _natural(name: str) -> str:
+    """8K comes before 16K."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 def _finished(result: TrialResult) -> bool:

@@ -91,6 +91,8 @@ def _details(arm: Json, results: Results) -> Iterable[str]:
     if arm["index_seconds"] is not None:
         cost = dollars(arm["index_cost_usd"], "index_cost_usd" in arm["estimated_costs"])
         yield f"Index: {arm['index_seconds']:.1f} s, {cost}"
+    if arm["notes"]:
+        yield "Mean per trial: " + ", ".join(f"{name} {round(mean, 2):,g}" for name, mean in arm["notes"].items())
     apart = [
         f"{name} {dollars(arm[key], key in arm['estimated_costs'])}"
         for name in ("judge", "wasted", "preflight")

@@ -64,6 +64,7 @@ def summarise_arm(arm: ArmResult) -> Json:
         "recall": {str(depth): found for depth, found in recalls.items()} or None,
         "breakdowns": measures.breakdowns(arm),
         "evidence": measures.evidence_totals(arm),
+        "notes": measures.mean_notes(arm),
         "judge_kappa": measures.judge_agreement(arm),
         "scores_differ": measures.differing_questions(arm),
         "wire_models": sorted(arm.wire_models),
