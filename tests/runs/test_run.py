@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 
 import pytest
 
@@ -21,8 +20,8 @@ def experiment(tmp_path, demo_archive):
 
 def test_the_demo_needs_no_key_and_no_docker(tmp_path):
     (tmp_path / "bin").mkdir()
-    for name, path in {"python3": sys.executable, **{name: shutil.which(name) for name in ("bash", "head")}}.items():
-        (tmp_path / "bin" / name).symlink_to(path)
+    for name in ("bash", "cat", "head"):
+        (tmp_path / "bin" / name).symlink_to(shutil.which(name))
     done = run_cli("demo", out=tmp_path / "run", env={"PATH": str(tmp_path / "bin")})
     on, off = report(tmp_path / "run")["arms"]
     assert (on["memory"], off["memory"], on["complete"], off["complete"]) == ("sgm", "raw", True, True)
