@@ -118,6 +118,7 @@ def test_tools_images_effort_and_tokens_reach_the_wire(run, gold, agent, model):
         assert (call.body["model"], call.conversation.effort) == (known.wire_name, "xhigh")
         assert call.wire == known.protocols[0] or arm["translated"]
         assert {tool.name.lower() for tool in call.conversation.tools} <= LOCAL_TOOLS
+        assert "spawn_agent" not in json.dumps(call.body)  # Code mode lists its tools in a description.
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +129,8 @@ def reference(demo_archive, tmp_path_factory):
     flags = {"memory": "sgm,raw", "limit": 2, "judge": "none"}
     run_cli("run", data=demo_archive, out=out, agent="shell", model="offline/keyword", **flags)
     found = answers(report(out)["arms"])
-    assert all(answer != "Unknown" for answer, _ in found.values())  # Its answer when a tool call fails.
+    # A failed tool call gives "Unknown", so each view needs another answer for the comparison to mean anything.
+    assert {view for (view, _), (answer, _) in found.items() if answer != "Unknown"} == {"sgm", "raw"}
     return found
 
 
