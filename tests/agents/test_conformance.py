@@ -40,7 +40,7 @@ def run(demo_archive, tmp_path_factory):
     def running(agent, provider, model=None, expect=0, **flags):
         if agent in BUILT_IN:
             installed = is_installed(agent, ready_sandbox("docker").architecture())
-            require(installed, f"{agent} is not installed")
+            require(installed, f"{agent} is not installed: atm-harness doctor --install {agent}")
         model, out = model or HOME_MODEL[agent], tmp_path_factory.mktemp("agents") / "run"
         flags = {"limit": 1, "judge": "none", "sandbox": "docker", "base_url": provider.base_url(model)} | flags
         run_cli("run", data=demo_archive, out=out, agent=agent, model=model, expect=expect, **flags)
