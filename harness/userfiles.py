@@ -37,11 +37,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Record(dict[str, Any]):
-    """One row or object, which remembers its place for error messages."""
+    """One row or object, which remembers its place and its own spellings for messages."""
 
-    def __init__(self, fields: Mapping[str, Any], where: str) -> None:
+    def __init__(self, fields: Mapping[str, Any], where: str, spelt: Mapping[str, Sequence[str]]) -> None:
         super().__init__(fields)
         self.where = where
+        self.spelt = spelt  # For each key, the file's keys that could mean it. The first was used.
 
 
 def read_text(path: Path, *, limit: int = SIZE_LIMIT) -> str:
@@ -238,17 +239,17 @@ class _Names:
     def __init__(self, columns: Columns, required: Sequence[str]) -> None:
         self.required = required
         self.spellings = {name: (name,) for name in required} | dict(columns)
-        self._renamings: dict[tuple[str, ...], dict[str, str]] = {}
+        self._renamings: dict[tuple[str, ...], dict[str, list[str]]] = {}
 
-    def renaming(self, keys: Iterable[str]) -> dict[str, str]:
-        """Our name -> the file's."""
+    def renaming(self, keys: Iterable[str]) -> dict[str, list[str]]:
+        """Our name -> the file's, best first."""
         keys = tuple(keys)
         if keys not in self._renamings:
             squashed = {squash(key): key for key in keys}
-            renaming = {"_".join(re.split(r"[\s-]+", key.strip().lower())): key for key in keys}
+            renaming = {"_".join(re.split(r"[\s-]+", key.strip().lower())): [key] for key in keys}
             for name, spellings in self.spellings.items():
                 if given := [squashed[spelling] for spelling in map(squash, spellings) if spelling in squashed]:
-                    renaming[name] = given[0]
+                    renaming[name] = given
             self._renamings[keys] = renaming
         return self._renamings[keys]
 
@@ -266,7 +267,8 @@ class _Names:
                 f"{where}: there is no {self.describe(missing)}, only {found:.200}. "
                 f"Each record needs {self.describe(self.required)}."
             )
-        return Record({name: fields[key] for name, key in self.renaming(fields).items()}, where)
+        spelt = self.renaming(fields)
+        return Record({name: fields[keys[0]] for name, keys in spelt.items()}, where, spelt)
 
 
 def _table_records(text: str, path: Path, names: _Names) -> Iterator[tuple[Mapping[str, Any], str]]:
@@ -322,5 +324,5 @@ def _refuse_repeated_columns(header: Sequence[str], names: _Names, where: str) -
     squashed = list(map(squash, header))
     renaming = names.renaming(header)
     for name in names.spellings:
-        if name in renaming and squashed.count(squash(renaming[name])) > 1:
-            raise InputError(f"{where}: two columns are called '{renaming[name]}'. Rename or remove one.")
+        if name in renaming and squashed.count(squash(renaming[name][0])) > 1:
+            raise InputError(f"{where}: two columns are called '{renaming[name][0]}'. Rename or remove one.")

@@ -20,13 +20,18 @@ from harness.runs.settings import JudgeSettings
 from harness.suites.atm import SPLIT_FILES, is_official_hard
 from harness.suites.base import Task
 from harness.suites.questions import ID_SPELLINGS, SIZE_LIMIT, read_tasks
-from harness.userfiles import as_text, is_null, read_records
+from harness.userfiles import Record, as_text, is_null, read_records
 
 MAIN_SPLIT_SIZE = 1013
 IDS_NAMED = 50
 
 # Beside a prediction, a column called "answer" is the gold.
-_COLUMNS = {"id": ID_SPELLINGS, "answer": ("prediction", "predicted_answer", "model_answer", "answer", "response")}
+_PREDICTIONS = (
+    "prediction", "predicted_answer", "predicted", "pred", "pred_answer", "model_prediction", "model_answer",
+    "generated_answer", "candidate_answer", "agent_answer", "llm_answer", "model_response", "model_output",
+    "llm_response", "llm_output", "response", "output", "completion", "generation", "hypothesis",
+)  # fmt: skip
+_COLUMNS = {"id": ID_SPELLINGS, "answer": (*_PREDICTIONS, "answer")}
 _LISTS = ("answers", "predictions", "results", "qas", "data")
 
 
@@ -40,7 +45,8 @@ class Submission:
 def read_submission(questions: Path, answers: Path, name: str | None = None) -> Submission:
     tasks = read_tasks(questions)
     ids = [task.question.id for task in tasks]
-    rows = list(_read_answers(answers, set(ids)))
+    records = read_records(answers, _COLUMNS, required=("id", "answer"), under=_LISTS, ids=set(ids), limit=SIZE_LIMIT)
+    rows = list(map(_answer, records))
     given = dict(rows)
     name = as_text(name or answers.name.removesuffix(".gz").rpartition(".")[0] or answers.name)
     slug = re.sub(r"[^\w.@-]+", "-", name).strip(".-")[:60] or "answers"
@@ -56,7 +62,7 @@ def read_submission(questions: Path, answers: Path, name: str | None = None) -> 
         rubric_name="atm",
         tasks=tuple(tasks),
         arms=(arm,),
-        warnings=tuple(_mismatches(ids, rows)),
+        warnings=(*_chosen_columns(records), *_mismatches(ids, rows)),
     )
     for warning in manifest.warnings:
         warn(warning)
@@ -109,11 +115,18 @@ def _store(submission: Submission, folder: RunFolder) -> None:
     journal.replace(folder.path / JOURNALS[Trial], lines.encode())
 
 
-def _read_answers(path: Path, ids: set[str]) -> Iterator[tuple[str, str | None]]:
-    for record in read_records(path, _COLUMNS, required=("id", "answer"), under=_LISTS, ids=ids, limit=SIZE_LIMIT):
-        if not (id_ := as_text(record["id"]).strip()):
-            raise InputError(f"{record.where}: 'id' is empty. Fill it in, or remove this answer.")
-        yield id_, None if is_null(record["answer"]) else as_text(record["answer"])
+def _answer(record: Record) -> tuple[str, str | None]:
+    if not (id_ := as_text(record["id"]).strip()):
+        raise InputError(f"{record.where}: 'id' is empty. Fill it in, or remove this answer.")
+    return id_, None if is_null(record["answer"]) else as_text(record["answer"])
+
+
+def _chosen_columns(records: Sequence[Record]) -> Iterator[str]:
+    counts = Counter(tuple(record.spelt["answer"]) for record in records)
+    if any(len(columns) > 1 for columns in counts):  # Then a row with "answer" alone may be graded on its gold.
+        for (used, *others), count in counts.items():
+            passed_over = f", not {' or '.join(map(repr, others))}" if others else ""
+            yield f"Graded the column {used!r}{passed_over}, in {count} of {len(records)} rows."
 
 
 def _mismatches(ids: Sequence[str], rows: Sequence[tuple[str, str | None]]) -> Iterator[str]:

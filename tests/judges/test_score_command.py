@@ -156,3 +156,10 @@ def test_a_public_submission_gets_its_official_scores():
     assert len(official) == 18
     assert {id_: value for id_, value in scores(result["arms"][0]).items() if value is not None} == official
     assert (result["benchmark"], result["split"]) == ("ATM-Bench", "hard")
+
+
+@pytest.mark.parametrize("column", ["response", "pred", "output", "Model Output"])
+def test_gold_beside_a_prediction_is_not_graded_against_itself(score, column):
+    arm, messages = score(json.dumps([{"id": "price", "answer": "£500", column: "£7"}]))
+    assert scores(arm)["price"] == 0
+    assert f"Graded the column '{column}', not 'answer', in 1 of 1 rows." in messages
