@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.suites.atm_corpus import ArchiveCorpus, archive_errors
 from harness.suites.base import Suite, Task
+from harness.suites.leaks import is_document, refuse_leaks
 from harness.suites.questions import read_tasks
 from sgm_fs import Archive
 
@@ -37,8 +38,14 @@ def load_atm(path: Path, split: str | None = None, questions: Path | None = None
     with archive_errors():
         archive = Archive(path)
         split = "custom" if questions else split or "hard"
-        tasks = read_tasks(questions or _split_file(archive.root, split))
-        ids = {row.id for row in archive.rows()}  # Also finds a malformed file before anything is spent.
+        file = questions or _split_file(archive.root, split)
+        tasks = read_tasks(file)
+        ids, documents = set(), []
+        for row in archive.rows():  # Also finds a malformed file before anything is spent.
+            ids.add(row.id)
+            if is_document(row):
+                documents.append(row)
+        refuse_leaks(documents, tasks, file)
         corpus = ArchiveCorpus(archive)
         return Suite(
             benchmark=_benchmark(archive.root, questions),

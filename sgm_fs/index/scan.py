@@ -57,8 +57,12 @@ class Scan:
 
     def _children(self, path: str, name: str) -> list[tuple[str, str]]:
         entries = sorted(os.scandir(path), key=lambda entry: entry.name)
-        if any(entry.name == STATE_FOLDER for entry in entries):
+        names = {entry.name for entry in entries}
+        if STATE_FOLDER in names:
             self.skipped.append((path, "the output of an earlier index"))
+            return []
+        if "run.json" in names and names & {"trials.jsonl", "ledger.jsonl"}:
+            self.skipped.append((path, "a benchmark run, which holds gold answers"))
             return []
         children: list[tuple[str, str]] = []
         for entry in entries:
