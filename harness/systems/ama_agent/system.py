@@ -21,7 +21,7 @@ from harness.systems.ama_agent.graph import Graph
 from harness.systems.ama_agent.memory import Finding, Memory
 from harness.systems.ama_agent.replies import Decision
 from harness.systems.base import Answer, Card, Options, Setup
-from harness.systems.baselines.embedder import DEFAULT_EMBEDDER, choose_embedder
+from harness.systems.baselines.embedder import EmbedderOptions, choose_embedder
 from harness.systems.baselines.reader import Block, Reader, is_visual, item_text, reply_text, split_items
 
 VERSION = "1"
@@ -30,12 +30,11 @@ BYTES_PER_TOKEN = 1.5  # So few that even dense text leaves the window room for 
 COUNTS = ("graph_searches", "keyword_searches", "script_searches", "failed_scripts", "unreadable_checks")
 
 
-class AmaAgentOptions(Options):
+class AmaAgentOptions(EmbedderOptions):
     graph: bool = Field(True, description="Build the causality graph. Off: raw turns alone are searched.")
     tools: bool = Field(True, description="Check and search again. Off: one embedding search alone.")
     k: int = Field(5, ge=1, le=100, description="Records that each search adds.")
     rounds: int = Field(3, ge=1, le=20, description="The most searches after the first.")
-    embedder: str = Field(DEFAULT_EMBEDDER, description="A local model's name or folder, or provider/name.")
     prompt_bytes: int = Field(96_000, ge=2000, description="The most evidence in one prompt.")
     script_timeout: float = Field(30, gt=0, description="Seconds that a script may run.")
     graph_jobs: int = Field(4, ge=1, le=64, description="Extraction calls at once, for each corpus.")
@@ -64,11 +63,11 @@ class AmaAgent:
         self._tools = [tool for tool in replies.TOOL_HELP if options.tools and offered[tool]]
         self._reader = Reader(setup)
         self._checker = Reader(replace(setup, instructions=""), task=replies.check_prompt(self._tools))
-        self._embedder = choose_embedder(options.embedder)
+        self._embedder = choose_embedder(options.embedder, options.embedding_base_url, setup)
         assert setup.model, "the reader refuses an arm without one"
         self._prompt_bytes = min(options.prompt_bytes, int(setup.model.context_window * BYTES_PER_TOKEN))
         self._extraction_bytes = min(self._prompt_bytes, EXTRACTION_BYTES)
-        extractor = (setup.model.name, setup.effort, replies.EXTRACT, self._extraction_bytes)
+        extractor = (setup.model.name, setup.server, setup.effort, replies.EXTRACT, self._extraction_bytes)
         without = {
             "graph": not options.graph,
             "tools": not options.tools,

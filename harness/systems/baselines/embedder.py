@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Protocol
 
 from pydantic import Field
 
+from harness.cache import digest
 from harness.errors import InputError
 from harness.gateway.accounts import Fault
 from harness.gateway.client import ModelCallError, ModelClient
-from harness.systems.base import Options
+from harness.gateway.models import describe_model
+from harness.gateway.routes import configured_url
+from harness.systems.base import Options, Setup
 from harness.systems.baselines import local_models
 
 if TYPE_CHECKING:
@@ -39,7 +42,7 @@ class Embedder(Protocol):
         """One unit row for each of one or more texts. Split long ones first: see `passages`."""
 
 
-def choose_embedder(name: str = DEFAULT_EMBEDDER, base_url: str | None = None) -> Embedder:
+def choose_embedder(name: str = DEFAULT_EMBEDDER, base_url: str | None = None, arm: Setup | None = None) -> Embedder:
     """By name: the default, a folder with an ONNX model, or an endpoint's provider/name."""
     default = name in (DEFAULT_EMBEDDER, _REPOSITORY, f"sentence-transformers/{DEFAULT_EMBEDDER}")
     if default or (name and Path(name).expanduser().is_dir()):
@@ -47,11 +50,19 @@ def choose_embedder(name: str = DEFAULT_EMBEDDER, base_url: str | None = None) -
             raise InputError("embedding_base_url needs --option embedder=provider/name, such as hosted_vllm/NAME.")
         return LocalEmbedder(None if default else Path(name).expanduser().absolute())
     if "/" in name and name[0].isalpha():
-        return EndpointEmbedder(name)
+        return EndpointEmbedder(name, base_url or _server(name, arm))
     raise InputError(
         f"The embedder {name!r} is not a folder or a provider/name. Give {DEFAULT_EMBEDDER}, a folder "
         "with an ONNX model, or a model such as openai/text-embedding-3-small."
     )
+
+
+def _server(name: str, arm: Setup | None) -> str | None:
+    """An embedder of the arm's provider is served where the arm's model is."""
+    model = describe_model(name)
+    if arm and arm.model and arm.model.provider == model.provider:
+        return arm.server
+    return configured_url(model)
 
 
 class LocalEmbedder:
@@ -82,8 +93,9 @@ class LocalEmbedder:
 
 
 class EndpointEmbedder:
-    def __init__(self, name: str) -> None:
-        self.key = name
+    def __init__(self, name: str, server: str | None) -> None:
+        self._name = name
+        self.key = f"{name}@{digest(server)[:16]}" if server else name  # Two servers may give one name to two models.
         self.side_models: tuple[str, ...] = (name,)
 
     def install(self) -> None:
@@ -93,9 +105,9 @@ class EndpointEmbedder:
         rows: list[list[float]] = []
         for start in range(0, len(texts), _REQUEST_SIZE):
             batch = [text or " " for text in texts[start : start + _REQUEST_SIZE]]  # Empty input is refused.
-            rows += await client.embed(self.key, batch)
+            rows += await client.embed(self._name, batch)
         if len(rows) != len(texts) or len({len(row) for row in rows}) != 1:
-            message = f"{self.key} did not return one vector for each text."
+            message = f"{self._name} did not return one vector for each text."
             client.account.fail(Fault("infra_error", message))
             raise ModelCallError(message)
         return _unit(rows)

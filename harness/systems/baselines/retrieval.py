@@ -139,7 +139,7 @@ class Rag(_Retrieval):
 
     def __init__(self, setup: Setup, options: DenseOptions) -> None:
         super().__init__(setup, options)
-        self._embedder = choose_embedder(options.embedder, options.embedding_base_url)
+        self._embedder = choose_embedder(options.embedder, options.embedding_base_url, setup)
         self._query_prefix = options.query_prefix
         self.card = Card(
             "RAG",

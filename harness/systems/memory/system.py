@@ -58,13 +58,14 @@ class MemorySystem:
         self._setup, self._model = setup, setup.model
         self._passed_on = options.model_dump(include={"infer", "planning", "config"})
         self._source = source = find_source(setup.name)
-        self._embedder = choose_embedder(options.embedder, options.embedding_base_url)
+        self._embedder = choose_embedder(options.embedder, options.embedding_base_url, setup)
         self._python = Path(sys.executable)
         self._top_k = options.top_k or source.top_k
 
         shaping = options.model_dump(include=set(source.ingest_options))
         verbatim = shaping.get("infer") is False
-        writer = (self._model.name, setup.effort) if source.ingests_with_model and not verbatim else None
+        writes = source.ingests_with_model and not verbatim
+        writer = (self._model.name, setup.server, setup.effort) if writes else None
         system = (setup.name, source.version, source.revision, shaping)
         self.card = Card(
             "Memory",
