@@ -46,6 +46,11 @@ def agent(sandbox=NEVER_OPENED, setup=None, **options):
     return AmaAgent(setup or arm("ama-agent", sandbox), options)
 
 
+def gathered(answer, model):
+    """The start of the ranking: as many turns as the model was shown."""
+    return answer.ranking[: sum(name.startswith("turn_") for name in shown(model.final))]
+
+
 @pytest.fixture
 def ask(tmp_path):
     async def ask(model, question="What is the serial?", turns=TURNS, client=None, **options):
@@ -64,12 +69,20 @@ def sandbox():
 async def test_enough_at_once_answers_from_the_top_k_and_the_task(ask):
     answer = await ask(model := ScriptedModel())
 
-    assert (answer.text, answer.ranking) == ("Final.", ("turn_0006",))
+    assert (answer.text, answer.ranking[0]) == ("Final.", "turn_0006")
     assert list(shown(model.final)) == ["episode_task", "turn_0006"]
     assert "QX-4471" in shown(model.final)["turn_0006"]
     assert "caused by state_2" in shown(model.final)["turn_0006"]
     assert len(model.checks) == 1
     assert answer.notes["graph_states"] == 4
+
+
+async def test_the_ranking_goes_on_past_the_turns_shown(ask):
+    answer = await ask(ScriptedModel({"next": "keyword", "keywords": ["greenhouse"]}))
+    nearest = (await ask(ScriptedModel(), k=100)).ranking
+
+    assert len(nearest) == len(TURNS)
+    assert answer.ranking == ("turn_0006", "turn_0002", *(name for name in nearest[1:] if name != "turn_0002"))
 
 
 async def test_each_extraction_sees_the_task_the_previous_turn_and_its_own(ask):
@@ -84,8 +97,8 @@ async def test_each_extraction_sees_the_task_the_previous_turn_and_its_own(ask):
 
 
 async def test_a_turn_is_retrieved_through_its_states_only_with_the_graph(ask):
-    assert (await ask(ScriptedModel(), "What was irrigated?")).ranking == ("turn_0003",)
-    assert (await ask(ScriptedModel(), "What was irrigated?", graph=False)).ranking != ("turn_0003",)
+    assert (await ask(ScriptedModel(), "What was irrigated?")).ranking[0] == "turn_0003"
+    assert (await ask(ScriptedModel(), "What was irrigated?", graph=False)).ranking[0] != "turn_0003"
 
 
 @pytest.mark.parametrize(
@@ -108,7 +121,7 @@ async def test_a_graph_walk_follows_the_edges_asked_for(tmp_path, start, directi
 
     report = shown(model.final)["search_1"]
     assert {name for name in memory.records if f"first noted in {name}" in report} - {"turn_0006"} == set(reached)
-    assert answer.ranking == ("turn_0006", *reached[:1])
+    assert gathered(answer, model) == ("turn_0006", *reached[:1])
     assert answer.notes["graph_searches"] == 1
 
 
@@ -124,7 +137,7 @@ async def test_a_graph_walk_follows_the_edges_asked_for(tmp_path, start, directi
 async def test_a_keyword_search_is_literal_and_prefers_rare_words(ask, keywords, added, report):
     answer = await ask(model := ScriptedModel({"next": "keyword", "keywords": keywords}))
 
-    assert answer.ranking == ("turn_0006", *added)
+    assert gathered(answer, model) == ("turn_0006", *added)
     assert report in shown(model.checks[1])["search_1"]
     assert answer.notes["keyword_searches"] == 1
 
@@ -139,7 +152,7 @@ async def test_a_script_reads_the_records_and_cannot_touch_the_host(ask, sandbox
     answer = await ask(model := ScriptedModel({"next": "script", "script": script}), sandbox=sandbox)
 
     assert shown(model.final)["search_1"].endswith("['turn_0002']\n['records.jsonl'] False False\n")
-    assert answer.ranking == ("turn_0006", "turn_0002")
+    assert gathered(answer, model) == ("turn_0006", "turn_0002")
     assert (answer.notes["script_searches"], answer.notes["failed_scripts"]) == (1, 0)
 
 
@@ -173,9 +186,9 @@ async def test_searching_stops_after_three_rounds(ask):
     words = ["greenhouse", "drip", "again", "sleep"]
     answer = await ask(model := ScriptedModel(*({"next": "keyword", "keywords": [word]} for word in words)))
 
-    assert answer.ranking == ("turn_0006", "turn_0002", "turn_0003", "turn_0004")
+    assert gathered(answer, model) == ("turn_0006", "turn_0002", "turn_0003", "turn_0004")
     assert len(model.checks) == 3
-    assert list(shown(model.final))[1:5] == sorted(answer.ranking)
+    assert list(shown(model.final))[1:5] == sorted(answer.ranking[:4])
 
 
 async def test_an_unreadable_check_is_counted_and_the_question_still_answered(ask):
@@ -194,7 +207,7 @@ async def test_without_the_graph_nothing_is_extracted_or_walked(ask):
 async def test_without_tools_there_is_no_check(ask):
     answer = await ask(model := ScriptedModel({"next": "keyword", "keywords": ["drip"]}), tools=False)
     assert not model.checks
-    assert answer.ranking == ("turn_0006",)
+    assert gathered(answer, model) == ("turn_0006",)
 
 
 def test_the_card_names_the_ablation_and_shares_an_index_where_it_can():
@@ -213,7 +226,7 @@ async def test_an_unreadable_extraction_is_counted_and_its_turn_kept(ask):
     model.states["turn_0006"] = "No JSON today."
     for _ in range(2):
         answer = await ask(model)
-        assert (answer.ranking, answer.notes["unreadable_extractions"]) == (("turn_0006",), 1)
+        assert (gathered(answer, model), answer.notes["unreadable_extractions"]) == (("turn_0006",), 1)
     assert len(model.extractions) == len(TURNS)
 
 

@@ -23,6 +23,7 @@ from harness.systems.ama_agent.replies import Decision
 from harness.systems.base import Answer, Card, Options, Setup
 from harness.systems.baselines.embedder import EmbedderOptions, choose_embedder
 from harness.systems.baselines.reader import Block, Reader, is_visual, item_text, reply_text, split_items
+from harness.systems.baselines.retrieval import RANKING_DEPTH
 
 VERSION = "1"
 EXTRACTION_BYTES = 24_000
@@ -107,7 +108,8 @@ class AmaAgent:
 
     async def answer(self, question: Question, prepared: Memory, client: ModelClient) -> Answer:
         (query,) = await self._embedder.embed([question.text], client)
-        evidence = Evidence(question.text, prepared.nearest(query)[: self._options.k])
+        nearest = prepared.nearest(query)
+        evidence = Evidence(question.text, nearest[: self._options.k])
         counts = Counter(dict.fromkeys(COUNTS, 0))
         for _ in range(self._options.rounds if self._tools else 0):
             messages = self._checker.messages(question, await self._show(evidence, prepared))
@@ -121,7 +123,8 @@ class AmaAgent:
             counts.update({f"{decision.next}_searches": 1, "failed_scripts": finding.failed})
         text = await self._reader.ask(question, await self._show(evidence, prepared), client)
         graph = {"graph_states": len(prepared.graph.states), "unreadable_extractions": prepared.unreadable}
-        return Answer(text, ranking=tuple(evidence.records), notes={**counts, **graph})
+        ranking = tuple(dict.fromkeys([*evidence.records, *nearest]))[: max(RANKING_DEPTH, len(evidence.records))]
+        return Answer(text, ranking=ranking, notes={**counts, **graph})
 
     def _blocks(self, corpus: Corpus) -> tuple[list[Block], list[Block]]:
         view = self._setup.memory
