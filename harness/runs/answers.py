@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import judges
 from harness import __version__, journal
-from harness.cache import cache_root, digest
+from harness.cache import digest, private_cache
 from harness.console import warn
 from harness.errors import InputError
 from harness.runs.folder import JOURNALS, RunFolder
@@ -77,8 +77,7 @@ def score_submission(submission: Submission, settings: JudgeSettings, out: Path 
             results = score_submission(submission, settings, Path(scratch))
         return replace(results, folder=RunFolder(Path("RUN (after scoring with --out RUN)")))
     if out is None:  # Verdicts cost money, so they are kept even so.
-        scored = cache_root() / "scored"
-        scored.mkdir(0o700, parents=True, exist_ok=True)
+        scored = private_cache("scored")
         out = scored / digest(submission.manifest.questions_hash, submission.source, settings.judge_base_url)[:16]
     _store_and_judge(submission, RunFolder(out), settings)
     return load_results(out)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import sgm_fs
-from harness.cache import built_once, cache_root, digest
+from harness.cache import built_once, digest, private_cache
 from harness.console import warn
 from harness.errors import InputError
 from harness.suites.base import Item, View, ViewName
@@ -77,8 +77,7 @@ class ArchiveCorpus:
     def _build(self, name: ViewName) -> Path:
         archive = self._archive
         media = archive.media_stamps() if name == "raw" else None
-        views = cache_root() / "views"
-        views.mkdir(0o700, parents=True, exist_ok=True)  # A view is open to all, but the archive is personal.
+        views = private_cache("views")  # A view is open to all, but the archive is personal.
         folder = views / f"{name}-{digest(sgm_fs.VIEW_FORMAT, self.key, media)[:24]}"
         pull_media = PULL_MEDIA.format(out=archive.root.parent)
         try:

@@ -17,6 +17,7 @@ from tests.support.archives import (
     put,
     write_archive,
 )
+from tests.support.episodes import corpus_of
 from tests.support.needs import shared_data
 
 LISTS = {"image_metadata.json", "video_metadata.json", "emails.json"}
@@ -175,3 +176,11 @@ def test_items(archive):
 def test_a_photo_and_a_video_may_share_an_id(archive):
     write_archive(archive, videos=[{"video_path": "20190430_181500.mov", "caption": "Steam rises."}])
     assert {"Steam rises.", IMAGES[0]["caption"]} <= set(corpus(archive).items["20190430_181500"].passages)
+
+
+@pytest.mark.parametrize("suite", ["atm", "ama"])
+def test_only_their_owner_can_reach_the_views(archive, tmp_path, suite):
+    (views := tmp_path / "cache/views").mkdir(parents=True)
+    views.chmod(0o755)
+    (corpus(archive) if suite == "atm" else corpus_of(tmp_path)).view("sgm")
+    assert views.stat().st_mode & 0o777 == 0o700

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from harness.cache import built_once, cache_root
+from harness.cache import built_once, private_cache
 from harness.errors import InputError
 from harness.suites.ama.episodes import Episode, Turn, turn_id
 from harness.suites.base import Item, View, ViewName
@@ -51,7 +51,7 @@ class EpisodeCorpus:
             if name == "raw"
             else (f"sgm-{VIEW_FORMAT}", self._write_indexed, INDEXED_GUIDE)
         )
-        folder = cache_root() / "views" / f"ama-{VIEW_VERSION}" / f"{self.key[:32]}-{kind}"
+        folder = private_cache("views") / f"ama-{VIEW_VERSION}" / f"{self.key[:32]}-{kind}"
         return View(built_once(folder, write), guide + self._task_note())
 
     def _task_note(self) -> str:
