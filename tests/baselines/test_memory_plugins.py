@@ -8,11 +8,14 @@ import subprocess
 import time
 import tomllib
 
+import anyio
 import pytest
 
 from harness.errors import HarnessError, InputError
+from harness.gateway.accounts import Account
 from harness.gateway.client import ModelCallError
 from harness.gateway.ledger import read_calls
+from harness.suites.base import Question
 from harness.systems.memory import memory_names
 from tests.support.baselines import ITEMS, item, last_prompt, make_system, prepared
 from tests.support.cli import command_line
@@ -147,6 +150,18 @@ async def test_a_crash_or_a_timeout_costs_only_its_own_trial(site, provider, tmp
             await asyncio.wait_for(probe.ask("hang"), 0.3)
         answers = await asyncio.gather(*(probe.ask(one.id) for one in ITEMS))
     assert [answer.ranking for answer in answers] == [(one.id,) for one in ITEMS]
+
+
+async def test_waiting_for_another_trials_search_is_not_timed(site, provider, tmp_path):
+    async with prepared(make_system("probe"), provider, tmp_path) as probe:
+        account = Account("answer", probe.index_account.routes)
+        async with probe.gateway.access(account) as client:
+            await probe.value.turn.acquire()
+            asyncio.get_running_loop().call_later(0.5, probe.value.turn.release)
+            with anyio.move_on_after(0.2) as account.scope:
+                await probe.system.answer(Question("q", "hang"), probe.value, client)
+            assert account.scope.cancelled_caught, "the search itself is timed"
+            assert not probe.value.turn.locked(), "the trial outlasted the wait"
 
 
 async def test_a_search_is_billed_to_its_trial(site, provider, tmp_path):

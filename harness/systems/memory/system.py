@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -105,7 +105,9 @@ class MemorySystem:
     async def answer(self, question: Question, prepared: Store, client: ModelClient) -> Answer:
         limit = max(RANKING_DEPTH, self._top_k)
         try:
-            async with prepared.turn:
+            async with AsyncExitStack() as searching:
+                with client.account.paused():  # Or scores would depend on how many trials run at once.
+                    await searching.enter_async_context(prepared.turn)
                 await prepared.worker.set_options(self._passed_on)
                 with prepared.client.charged_to(client):
                     rows = await checked_call(prepared.worker.call("search", query=question.text, limit=limit), client)
