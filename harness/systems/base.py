@@ -34,6 +34,7 @@ class Setup:
     memory: ViewName
     instructions: str  # The suite's.
     sandbox: Sandbox  # Ready for use only if the card says `sandboxed`.
+    server: str | None = None  # The model's address, if not its provider's own. An index made by a model depends on it.
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Card:
     prompt: str  # All of its own wording. A change in it refuses a resume.
     scope: Scope = "all"  # Under "gold" and "pool", each question's corpus holds those items alone.
     sandboxed: bool = False
+    text_only: bool = False  # Then `raw` is refused on a corpus with photos or videos.
     side_models: tuple[str, ...] = ()  # Others that the gateway may serve it, as provider/name.
     index_key: str | None = None  # All that `prepare` depends on beside the corpus; None without an index.
     marks: tuple[str, ...] = ()  # Shown wherever its results are, such as "our implementation".

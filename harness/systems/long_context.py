@@ -11,12 +11,11 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from harness.errors import InputError
 from harness.gateway.client import ModelClient
 from harness.gateway.tokens import MESSAGE_TOKENS, count_tokens
 from harness.suites.base import Corpus, Question
 from harness.systems.base import Answer, Card, Options, Setup
-from harness.systems.baselines.reader import Block, Reader, is_visual, item_tag, item_text, split_items
+from harness.systems.baselines.reader import Block, Reader, item_tag, item_text, text_items
 from harness.systems.baselines.text import passages
 
 VERSION = "1"
@@ -45,11 +44,11 @@ class LongContext:
     def __init__(self, setup: Setup, options: LongContextOptions) -> None:
         self._reader = Reader(setup)
         assert setup.model, "the reader refuses an arm without one"
-        self._view = setup.memory
+        self._setup = setup
         window = setup.model.context_window
         output = min(options.output, setup.model.max_output, window // 4)
         self._room = int((window - output) * (1 - options.margin))
-        self.card = Card("Memory", VERSION, self._reader.prompt + GAP)
+        self.card = Card("Memory", VERSION, self._reader.prompt + GAP, text_only=True)
 
     def install(self) -> None:
         """There is nothing to fetch."""
@@ -74,16 +73,11 @@ class LongContext:
         return Answer(await self._reader.ask(question, blocks, client), notes=notes)
 
     def _pieces(self, corpus: Corpus) -> list[Piece]:
-        context, rest = split_items(corpus)
-        if self._view == "raw" and any(map(is_visual, rest)):
-            raise InputError(
-                "long-context reads text, and under --memory raw photos and videos have none. "
-                "Use --memory sgm or descriptive."
-            )
+        context, rest = text_items(corpus, self._setup)
         pieces = []
         for item in (*context, *rest):
             tags = count_tokens(item_tag(Block(item.id, "")))
-            for number, text in enumerate(passages(item_text(item, self._view))):
+            for number, text in enumerate(passages(item_text(item, self._setup.memory))):
                 tagged = count_tokens(item_tag(Block(item.id, text))) + 1  # As sent: some text is escaped.
                 pieces.append(Piece(item.id, text, max(tagged - tags, 1) if number else tagged))
         return pieces

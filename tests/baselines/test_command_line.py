@@ -105,3 +105,11 @@ def test_missing_gold_replaces_the_lowest_ranked():
     assert sorted(build_pool(ranking, ["g1", "g2"], 4, "s")) == ["a", "b", "g1", "g2"]
     assert sorted(build_pool(ranking, ["g1", "g2"], 1, "s")) == ["g1", "g2"]
     assert build_pool(ranking, [], 6, "s") == build_pool(ranking, [], 6, "s") != build_pool(ranking, [], 6, "t")
+
+
+@pytest.mark.parametrize("agent", ["bm25", "rag", "mem0", "long-context", "ama-agent"])
+def test_raw_photos_are_refused_before_anything_is_spent(archive, provider, tmp_path, agent):
+    server = {"model": "hosted_vllm/reader", "base_url": f"{provider.url}/v1", "judge": "none"}
+    done = run_cli("run", data=archive, out=tmp_path, agent=agent, memory="raw", sandbox="local", expect=2, **server)
+    assert f"{agent} reads text" in done.stderr
+    assert not provider.calls

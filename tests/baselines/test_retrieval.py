@@ -37,12 +37,17 @@ async def test_descriptive_retrieval_cannot_search_the_fields(provider, tmp_path
     assert system.card.index_key != make_system("bm25").card.index_key
 
 
-@pytest.mark.parametrize(
-    ("name", "memory"), [("bm25", "raw"), ("rag", "raw"), ("mem0", "raw"), ("sgm-rag", "descriptive")]
-)
-def test_a_view_that_withholds_what_is_searched_is_refused(name, memory):
-    with pytest.raises(InputError, match="Use --memory"):
-        make_system(name, memory)
+def test_sgm_rag_needs_the_fields():
+    with pytest.raises(InputError, match="Use --memory sgm"):
+        make_system("sgm-rag", "descriptive")
+
+
+@pytest.mark.parametrize("name", ["bm25", "rag"])
+async def test_raw_is_searched_where_it_is_all_text(provider, tmp_path, name):
+    system = make_system(name, "raw")
+    async with prepared(system, provider, tmp_path, [item("t1", "Open the vault", modality="turn")]) as searcher:
+        assert (await searcher.ask("vault?")).ranking == ("t1",)
+    assert system.card.index_key != make_system(name).card.index_key
 
 
 async def test_minilm_finds_meaning_without_a_shared_word(provider, tmp_path):

@@ -11,7 +11,6 @@ from typing import ClassVar
 from pydantic import Field
 
 from harness.cache import digest
-from harness.errors import InputError
 from harness.gateway.client import ModelClient
 from harness.suites.base import Corpus, Question
 from harness.systems.ama_agent import replies
@@ -22,7 +21,7 @@ from harness.systems.ama_agent.memory import Finding, Memory
 from harness.systems.ama_agent.replies import Decision
 from harness.systems.base import Answer, Card, Options, Setup
 from harness.systems.baselines.embedder import EmbedderOptions, choose_embedder
-from harness.systems.baselines.reader import Block, Reader, is_visual, item_text, reply_text, split_items
+from harness.systems.baselines.reader import Block, Reader, item_text, reply_text, text_items
 from harness.systems.baselines.retrieval import RANKING_DEPTH
 
 VERSION = "1"
@@ -79,6 +78,7 @@ class AmaAgent:
             version=VERSION,
             prompt="\n\n".join([replies.EXTRACT, self._checker.prompt, self._reader.prompt]),
             sandboxed="script" in self._tools,
+            text_only=True,
             side_models=self._embedder.side_models,
             index_key=digest(VERSION, setup.memory, self._embedder.key, options.graph and extractor),
             marks=("our implementation", *(f"no {part}" for part, missing in without.items() if missing)),
@@ -128,12 +128,7 @@ class AmaAgent:
 
     def _blocks(self, corpus: Corpus) -> tuple[list[Block], list[Block]]:
         view = self._setup.memory
-        task, records = split_items(corpus)
-        if view == "raw" and any(map(is_visual, records)):
-            raise InputError(
-                "ama-agent reads text, and under --memory raw photos and videos have none. "
-                "Use --memory sgm or descriptive."
-            )
+        task, records = text_items(corpus, self._setup)
         return [Block(i.id, item_text(i, view)) for i in task], [Block(i.id, item_text(i, view)) for i in records]
 
     async def _search(self, decision: Decision, evidence: Evidence, memory: Memory) -> Finding:

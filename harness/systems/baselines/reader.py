@@ -46,18 +46,27 @@ def split_items(corpus: Corpus) -> tuple[list[Item], list[Item]]:
 
 def item_text(item: Item, view: ViewName) -> str:
     """All the text that a view gives of an item: under `raw`, none for a photo or a video."""
-    if view in ("sgm", "sgm-fs"):
+    if has_fields(view):
         return item.fields
     return "" if view == "raw" and is_visual(item) else item.description
 
 
-def require_text_view(setup: Setup) -> None:
-    """For a system that searches text. Searching captions under `raw` would not be SGM off."""
-    if setup.memory == "raw":
+def require_text(name: str, view: ViewName, corpus: Corpus) -> None:
+    """For a system that reads only text. Reading captions under `raw` would not be SGM off."""
+    if view == "raw" and any(map(is_visual, corpus.items.values())):
         raise InputError(
-            f"{setup.name} searches text, and --memory raw has none for photos and videos. "
-            "Use --memory descriptive for an arm without SGM fields."
+            f"{name} reads text, and under --memory raw photos and videos have none. Use --memory sgm or descriptive."
         )
+
+
+def text_items(corpus: Corpus, setup: Setup) -> tuple[list[Item], list[Item]]:
+    """`split_items`, for a system that reads only text."""
+    require_text(setup.name, setup.memory, corpus)
+    return split_items(corpus)
+
+
+def has_fields(view: ViewName) -> bool:
+    return view in ("sgm", "sgm-fs")
 
 
 def question_tag(question: Question) -> str:

@@ -21,11 +21,11 @@ from harness.systems.baselines.keywords import KeywordIndex, excerpt
 from harness.systems.baselines.reader import (
     Block,
     Reader,
+    has_fields,
     item_text,
     question_tag,
     reply_text,
-    require_text_view,
-    split_items,
+    text_items,
 )
 
 if TYPE_CHECKING:
@@ -70,8 +70,7 @@ class _Retrieval:
     card: Card
 
     def __init__(self, setup: Setup, options: RetrievalOptions) -> None:
-        require_text_view(setup)
-        self._view = setup.memory
+        self._setup = setup
         self._options = options
         self._reader = Reader(setup)
         self._reranker = reranker.Reranker(options.reranker) if options.reranker else None
@@ -82,8 +81,8 @@ class _Retrieval:
 
     @asynccontextmanager
     async def prepare(self, corpus: Corpus, folder: Path, client: ModelClient) -> AsyncIterator[Index]:
-        context, items = await asyncio.to_thread(split_items, corpus)
-        index = Index(context, items, [item_text(item, self._view) for item in items])
+        context, items = await asyncio.to_thread(text_items, corpus, self._setup)
+        index = Index(context, items, [item_text(item, self._setup.memory) for item in items])
         await self._build(index, folder, client)
         yield index
 
@@ -107,7 +106,7 @@ class _Retrieval:
         raise NotImplementedError
 
     def _index_key(self, *parts: object) -> str:
-        return digest(VERSION, self._view == "descriptive", *parts)
+        return digest(VERSION, has_fields(self._setup.memory), *parts)
 
     def _rerank(self, question: Question, index: Index, order: list[int]) -> list[int]:
         if self._reranker is None:
@@ -123,7 +122,7 @@ class Bm25(_Retrieval):
 
     def __init__(self, setup: Setup, options: RetrievalOptions) -> None:
         super().__init__(setup, options)
-        self.card = Card("RAG", VERSION, self._reader.prompt, index_key=self._index_key("keywords"))
+        self.card = Card("RAG", VERSION, self._reader.prompt, text_only=True, index_key=self._index_key("keywords"))
 
     async def _build(self, index: Index, folder: Path, client: ModelClient) -> None:
         index.keywords = await asyncio.to_thread(KeywordIndex.open, index.texts, folder)
@@ -145,6 +144,7 @@ class Rag(_Retrieval):
             "RAG",
             VERSION,
             self._search_prompt + self._reader.prompt,
+            text_only=True,
             side_models=self._embedder.side_models,
             index_key=self._index_key("dense", self._embedder.key),
         )
@@ -167,7 +167,7 @@ class SgmRag(Rag):
     _search_prompt = filters.PROMPT
 
     def __init__(self, setup: Setup, options: DenseOptions) -> None:
-        if setup.memory not in ("sgm", "sgm-fs"):
+        if not has_fields(setup.memory):
             raise InputError(f"{setup.name} needs the fields that --memory {setup.memory} withholds. Use --memory sgm.")
         super().__init__(setup, options)
 

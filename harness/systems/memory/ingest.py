@@ -12,7 +12,7 @@ from harness.console import console, progress, say
 from harness.errors import InputError
 from harness.gateway.client import ModelCallError, ModelClient
 from harness.suites.base import Item, ViewName
-from harness.systems.baselines.reader import item_text
+from harness.systems.baselines.reader import has_fields, item_text
 from harness.systems.baselines.text import passages
 from harness.systems.memory.protocol import Record
 from harness.systems.memory.worker import Worker, WorkerError
@@ -29,7 +29,7 @@ class Ingested(BaseModel):
 
 def records_of(items: Iterable[Item], view: ViewName) -> list[Record]:
     return [
-        Record(item.id, text, None if view == "descriptive" else item.time, part)
+        Record(item.id, text, item.time if has_fields(view) else None, part)
         for item in items
         for part, text in enumerate(passages(item_text(item, view), RECORD_BYTES))
         if text.strip()

@@ -19,7 +19,7 @@ from harness.gateway.client import ModelClient
 from harness.suites.base import Corpus, Item, Question
 from harness.systems.base import Answer, Card, Options, Setup
 from harness.systems.baselines.embedder import EmbedderOptions, choose_embedder
-from harness.systems.baselines.reader import Block, Reader, require_text_view, split_items
+from harness.systems.baselines.reader import Block, Reader, has_fields, text_items
 from harness.systems.baselines.retrieval import RANKING_DEPTH
 from harness.systems.memory.embeddings import serve_embeddings
 from harness.systems.memory.environment import python_for
@@ -52,7 +52,6 @@ class MemorySystem:
     options_type: ClassVar[type[Options]] = MemoryOptions
 
     def __init__(self, setup: Setup, options: MemoryOptions) -> None:
-        require_text_view(setup)
         self._reader = Reader(setup)
         assert setup.model
         self._setup, self._model = setup, setup.model
@@ -71,8 +70,9 @@ class MemorySystem:
             "Memory",
             source.version,
             self._reader.prompt,
+            text_only=True,
             side_models=self._embedder.side_models,
-            index_key=digest(FORMAT, system, writer, self._embedder.key, setup.memory == "descriptive"),
+            index_key=digest(FORMAT, system, writer, self._embedder.key, has_fields(setup.memory)),
             marks=source.marks + ("no fact extraction",) * verbatim,
         )
 
@@ -84,7 +84,7 @@ class MemorySystem:
     @asynccontextmanager
     async def prepare(self, corpus: Corpus, folder: Path, client: ModelClient) -> AsyncIterator[Store]:
         name = self._setup.name
-        context, items = await asyncio.to_thread(split_items, corpus)
+        context, items = await asyncio.to_thread(text_items, corpus, self._setup)
         records = await asyncio.to_thread(records_of, items, self._setup.memory)
         async with (
             serve_embeddings(self._embedder, client) as embeddings_url,
