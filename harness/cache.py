@@ -39,3 +39,11 @@ def built_once(folder: Path, build: Callable[[Path], object]) -> Path:
             build(partial)
             partial.rename(folder)
     return folder
+
+
+def private_cache(name: str) -> Path:
+    """A folder of the cache that only its owner can enter, for what holds an archive's content."""
+    folder = cache_root() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    return folder

@@ -1,11 +1,11 @@
 """What follows from an entry's trials and protocol."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import fsum
 from statistics import fmean
 
-from leaderboard.entry import Entry, EvidenceTotals, Judge, Question, Recall, Score, Summary, Tokens, Trial
+from leaderboard.entry import Entry, EvidenceTotals, Question, Recall, Score, Summary, Tokens, Trial
 from leaderboard.stats import score_interval
 
 STANDARD_JUDGE = "openai/gpt-5-mini"
@@ -24,6 +24,8 @@ MEANINGS = {
     "stand-in judge": "A rule-based stand-in judged the open answers.",
     "translated": "The gateway translated between the agent's protocol and the provider's.",
     "custom endpoint": "The model was reached at an address given by the user.",
+    "doubtful zeros": "Some trials scored 0 for what may have been the provider's fault.",
+    "image changed": "The run was resumed in another sandbox image.",
     REPORTED: "Copied from a publication, not measured by this harness.",
 }
 
@@ -66,7 +68,7 @@ def required_marks(entry: Entry) -> list[str]:
     called_for = {
         STAND_IN: (entry.system.model or "").startswith(STAND_IN_PROVIDER),
         SUBSET: len(entry.questions) < entry.protocol.questions_in_split,
-        ANOTHER_JUDGE: judge and not _is_standard(judge),
+        ANOTHER_JUDGE: judge and not is_standard_judge(judge.models, judge.built_in_rubric, judge.custom_endpoint),
         ESTIMATED: any(charge.estimated for charge in entry.charges) or (entry.index and entry.index.estimated),
         NO_ISOLATION: entry.protocol.sandbox == "local",
     }
@@ -84,8 +86,8 @@ def known_mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def _is_standard(judge: Judge) -> bool:
-    return judge.models == {STANDARD_JUDGE: "minimal"} and judge.built_in_rubric and not judge.custom_endpoint
+def is_standard_judge(efforts: Mapping[str, str | None], built_in_rubric: bool, custom_endpoint: bool) -> bool:
+    return efforts == {STANDARD_JUDGE: "minimal"} and built_in_rubric and not custom_endpoint
 
 
 def _tokens(counts: Sequence[Tokens | None]) -> Tokens | None:

@@ -16,14 +16,16 @@ def judge(run: Path, as_json: bool, **flags: Any) -> None:
     What is not given stays as the run had it, and verdicts that it already holds are not paid for twice.
     """
     from harness.runs.folder import RunFolder
+    from harness.runs.judging import choose_judge
     from harness.runs.printing import print_results
-    from harness.runs.rejudge import judge_run, revised_judge
+    from harness.runs.rejudge import judge_run
     from harness.runs.results import load_results
     from harness.runs.settings import JudgeSettings, validated
 
     settings = validated(JudgeSettings, {name: value for name, value in flags.items() if value is not None})
     folder = RunFolder(run)
-    chosen = revised_judge(folder.manifest(), settings)
+    manifest = folder.manifest()
+    chosen = choose_judge(settings, manifest.rubric_name, manifest.judge)
     with folder.locked():
         judge_run(folder, chosen, settings)
     results = load_results(run)

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import CancelledError
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -20,6 +20,7 @@ from harness.runs.plan import Plan
 from harness.runs.records import Manifest, Trial, trial_label
 
 CONNECT_SECONDS = 10
+EMPTY_SECONDS = 60
 
 
 class Cluster:
@@ -57,11 +58,21 @@ class Cluster:
             self._gateway.stop(report.stop_reason)
         return report.outcome
 
+    async def watch(self) -> None:
+        """dask would wait for ever for a worker."""
+        empty_since = anyio.current_time()
+        with suppress(OSError):  # A lost scheduler ends the trials themselves.
+            while anyio.current_time() - empty_since < EMPTY_SECONDS:
+                await anyio.sleep(2)
+                empty_since = anyio.current_time() if await self._client.nthreads() else empty_since
+            self._gateway.stop(f"The cluster has had no worker for {EMPTY_SECONDS} s. Start one, and resume.")
+
     async def hear(self, event: tuple[float, dict[str, Any]]) -> None:
         question = event[1]
-        answer = {"admit": self._admit, "record": self._record, "begin": self._begin}[question["kind"]]
+        answers: dict[str, Callable[..., Awaitable[object]]]
+        answers = {"admit": self._admit, "record": self._record, "begin": self._begin}
         try:
-            value = await answer(*question["arguments"])
+            value = await answers[question["kind"]](*question["arguments"])
         except OSError as error:
             self._gateway.stop(f"The ledger cannot be written: {error.strerror}. Make room on the disk.")
             value = None
@@ -87,7 +98,7 @@ class Cluster:
 
     async def _close(self, call: Call) -> None:
         if self._in_flight.pop(call.id, None):
-            self._spent[call.arm, call.trial] += call.cost_usd or 0
+            self._spent[call.arm, call.trial] += 0 if call.unanswered else call.cost_usd or 0
             await self._ledger.record(call)
 
 
@@ -104,7 +115,10 @@ async def open_cluster(
         cluster = Cluster(client, order, folder, ledger, gateway)
         client.subscribe_topic(order.topic, cluster.hear)
         cluster.threads = await client.nthreads()
-        yield cluster
+        async with anyio.create_task_group() as group:
+            group.start_soon(cluster.watch)
+            yield cluster
+            group.cancel_scope.cancel()
     finally:
         with anyio.move_on_after(2, shield=True):
             await client.close()

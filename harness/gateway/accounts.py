@@ -1,7 +1,8 @@
 """An account is one trial's, verdict's or index's right to call models, and what came of its calls."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ from harness.gateway.ledger import Call, Purpose
 from harness.gateway.routes import Route
 from harness.gateway.transcript import Transcript
 
+LONGEST_PAUSE = 1e7
 FaultKind = Literal["infra_error", "over_limit", "over_budget", "stopped"]
 
 
@@ -64,6 +66,16 @@ class Account:
     def recover(self) -> None:
         if self.fault and not self.fault.final:
             self.fault = None
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the trial's clock."""
+        started = anyio.current_time()
+        self.extend(LONGEST_PAUSE)
+        try:
+            yield
+        finally:
+            self.extend(anyio.current_time() - started - LONGEST_PAUSE)
 
     def extend(self, seconds: float) -> None:
         """Give back time that was ours or the provider's, not the caller's."""

@@ -22,10 +22,8 @@ NO_TIMEOUT = 86_400.0  # The trial's own timeout ends a call.
 
 
 async def translate(url: str, account: Account, request: Request, stream: Stream) -> web.StreamResponse:
-    started = anyio.current_time()
-    account.extend(NO_TIMEOUT)  # The first import takes seconds, which are not the agent's.
-    litellm = await anyio.to_thread.run_sync(load_litellm, abandon_on_cancel=True)
-    account.extend(anyio.current_time() - started - NO_TIMEOUT)
+    with account.paused():  # The first import takes seconds.
+        litellm = await anyio.to_thread.run_sync(load_litellm, abandon_on_cancel=True)
     reader = request.wire.reader()
     response: web.StreamResponse = stream.response
     try:

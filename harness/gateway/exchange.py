@@ -185,7 +185,7 @@ class Exchange:
                 "seconds": round(time.time() - self.call.time, 3),
             }
             self.call = account.last_call = self._priced(self.call.model_copy(update=ending))
-            account.spent += self.call.cost_usd or 0
+            account.spent += 0 if self.call.unanswered else self.call.cost_usd or 0
             conversational = not self._request.translated and self._request.wire is not EMBEDDINGS
             if account.transcript and conversational and self._status == 200 and not retried:
                 account.transcript.add(self._request.conversation, reader.message(), self.call.id)

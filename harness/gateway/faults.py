@@ -18,6 +18,7 @@ SIZE = re.compile(
     r"|(image|token|input|payload|request)s?\b.{0,60}exceed|exceed.{0,60}(image|token|size)|maximum.{0,40}images",
     re.IGNORECASE,
 )
+BUSY = re.compile("rate.?limit|overloaded", re.IGNORECASE)
 BAD_KEY = re.compile("API_KEY_INVALID|API key not valid")
 
 
@@ -38,7 +39,7 @@ class Failure:
         # OpenAI says 429 to a request that alone is over the limit per minute, so that no wait helps.
         if self.status == 413 or "Request too large" in self.text:
             return "size"
-        if self.status in (200, 400, 422) and SIZE.search(self.text):
+        if self.status in (200, 400, 422) and SIZE.search(self.text) and not BUSY.search(self.text):
             return "size"
         return "transient" if self.status in (200, 408, 409, 429) or self.status >= 500 else "request"
 

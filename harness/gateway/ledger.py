@@ -35,6 +35,11 @@ class Call(journal.Stored):
     cost_usd: float | None = None
     seconds: float | None = None
 
+    @property
+    def unanswered(self) -> bool:
+        """No reply began. Its estimate counts against the run's cap, but an outage must not use up a trial's."""
+        return self.http_status is None
+
     def cost(self, prices: Mapping[str, Price]) -> float | None:
         if price := prices.get(self.model):
             return price.cost(self.usage, self.service, self.region)

@@ -72,11 +72,14 @@ def read_prices(path: Path | None) -> dict[str, Price]:
     if path is None:
         return {}
     try:
-        return TypeAdapter(dict[str, Price]).validate_python(read_json(path))
+        prices = TypeAdapter(dict[str, Price]).validate_python(read_json(path))
     except ValidationError as error:
         problem = error.errors()[0]
         where = " > ".join(map(str, problem["loc"])) or "the top level"
         raise InputError(f"{path}: {where}: {problem['msg']}. Write USD per million tokens: {EXAMPLE}") from None
+    if bare := [model for model in prices if "/" not in model]:
+        raise InputError(f"{path}: {bare[0]!r} needs its provider, as in {EXAMPLE}")
+    return prices
 
 
 def find_prices(models: Iterable[str], given: Mapping[str, Price]) -> dict[str, Price]:

@@ -38,6 +38,11 @@ class Route:
         """Those that need no translation."""
         return ("gemini",) if self.model.provider == "gemini" else (*self.model.protocols, "embeddings")
 
+    @property
+    def refuses_chat_tools(self) -> bool:
+        """OpenAI takes function tools for its newer reasoning models only through Responses."""
+        return self.base_url == BASE_URLS["openai"] and self.model.reasoning
+
     def url(self, path: str) -> str:
         version = VERSIONS.get(self.model.provider, "")
         root = (self.base_url or "").rstrip("/").removesuffix(version) + version
@@ -66,7 +71,7 @@ def find_route(model: str | ModelInfo, base_url: str | None = None, api_key_env:
     info = describe_model(model) if isinstance(model, str) else model
     if info.provider == "offline":
         return Route(info, "offline")
-    base_url = base_url or configured_url(info)
+    base_url = custom_url(info, base_url)
     if base_url:
         check_base_url(base_url)
     key = _key(info, api_key_env) if api_key_env else None
@@ -81,9 +86,11 @@ def find_route(model: str | ModelInfo, base_url: str | None = None, api_key_env:
     )
 
 
-def configured_url(model: ModelInfo) -> str | None:
+def custom_url(model: ModelInfo, given: str | None) -> str | None:
+    """The address that a flag or variable puts in place of the provider's own."""
     prefix = model.provider.upper()
-    return os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE")
+    url = given or os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE")
+    return url if url and model.provider != "offline" and url.rstrip("/") != BASE_URLS.get(model.provider) else None
 
 
 def check_base_url(base_url: str) -> None:

@@ -117,7 +117,8 @@ class Gateway:
             return await count_request(self._services, account, asked)
         if asked.wire is EMBEDDINGS and (asked.route.transport == "offline" or "embeddings" not in asked.route.wires):
             raise RejectedError(400, f"{asked.route.model.name} serves no embeddings. Use an OpenAI-style endpoint.")
-        if asked.wire.name in asked.route.wires:
+        refused = asked.wire is CHAT and asked.conversation.tools and asked.route.refuses_chat_tools
+        if asked.wire.name in asked.route.wires and not refused:
             return await forward(self._services, account, asked, Stream(request))
         if asked.translated or asked.wire is COMPACTION:
             raise RejectedError(404, f"{asked.route.model.name} does not serve {request.path}.")

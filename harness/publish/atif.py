@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 from harness.gateway.ledger import Call
 from harness.gateway.transcript import Step
-from harness.publish.entries import marks
 from harness.runs.results import ArmResult, TrialResult
 from harness.runs.spend import Spend
 from harness.wire.messages import Json, Message, ToolCall
@@ -27,7 +26,7 @@ def trajectory(arm: ArmResult, result: TrialResult, steps: Sequence[Step], calls
         "final_metrics": {name if name == "extra" else f"total_{name}": value for name, value in totals.items()}
         | {"total_steps": len(converted)},
         "extra": trial.model_dump(include={"question", "repeat", "status", "answer"})
-        | {"score": result.score, "memory": record.memory, "marks": marks(arm)},
+        | {"score": result.score, "memory": record.memory, "marks": arm.marks},
     }
 
 

@@ -12,11 +12,11 @@ from harness.runs.measures import RECALL_DEPTHS
 from harness.runs.records import JudgeRecord
 from harness.runs.results import ArmResult, Results, TrialResult
 from leaderboard.entry import FORMAT, VERSION, Entry, Evidence, Index, Judge, Question, Tokens, Trial
-from leaderboard.summary import required_marks, summarise
+from leaderboard.summary import summarise
 from leaderboard.verify import mismatches
 
-PRIVATE_OPTION = re.compile(r"command|key|token|secret|password|url|path|file|prompt")
-PLAIN_VALUE = re.compile(r"\w[\w.@+-]{0,60}(/[\w.:@+-]{1,60}){0,2}")
+MODEL_OPTIONS = ("embedder", "reranker")
+MODEL_NAME = re.compile(r"\w[\w.@+-]{0,60}(/[\w.:@+-]{1,60}){0,2}")
 
 
 def why_unscored(results: Results, arm: ArmResult) -> str | None:
@@ -57,7 +57,7 @@ def make_entry(arm: ArmResult, calls: Calls) -> Entry:
         "split": manifest.split,
         "system": record.model_dump(include={"kind", "agent", "version", "model", "effort", "memory"})
         | {"options": _public(record.options)},
-        "marks": marks(arm),
+        "marks": arm.marks,
         "protocol": {
             "harness_version": manifest.harness_version,
             "sandbox": record.sandbox,
@@ -80,8 +80,7 @@ def make_entry(arm: ArmResult, calls: Calls) -> Entry:
         "questions": questions,
         "trials": trials,
     }
-    entry = Entry.model_validate(fields)
-    return entry.model_copy(update={"marks": list(dict.fromkeys([*entry.marks, *required_marks(entry)]))})
+    return Entry.model_validate(fields)
 
 
 def departures(entry: Entry, results: Results) -> list[str]:
@@ -95,18 +94,13 @@ def departures(entry: Entry, results: Results) -> list[str]:
     return list(mismatches(entry.model_dump(), derived.model_dump(), "the run gives"))
 
 
-def marks(arm: ArmResult) -> list[str]:
-    unsent = arm.record.effort and arm.wire_efforts - {arm.record.effort}
-    return [*arm.marks, *(["effort not sent as asked"] if unsent else [])]
-
-
 def _public(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Commands, addresses and paths may hold a key, so they are published as a hash."""
+    """Any text but a model's name may hold a key, so it is published as a hash."""
 
     def shown(name: str, value: Any) -> Any:
-        if value is None or isinstance(value, int | float):
+        if not value or isinstance(value, int | float):
             return value
-        plain = isinstance(value, str) and PLAIN_VALUE.fullmatch(value) and not PRIVATE_OPTION.search(name)
+        plain = isinstance(value, str) and name in MODEL_OPTIONS and MODEL_NAME.fullmatch(value)
         return value if plain else f"#{digest(value)[:8]}"
 
     return {name: shown(name, value) for name, value in options.items()}
@@ -117,7 +111,7 @@ def _judge(judge: JudgeRecord) -> Judge:
         models=judge.models,
         rubric=hashlib.sha256(judge.rubric.encode()).hexdigest(),
         built_in_rubric=judge.built_in_rubric,
-        custom_endpoint=bool(judge.base_url),
+        custom_endpoint=judge.custom_endpoint,
     )
 
 
@@ -129,7 +123,7 @@ def _trial(result: TrialResult, metered: bool, retrieves: bool) -> Trial:
         "score_strict": result.scores.strict,
         "tokens": {name: getattr(result.spend.usage, name) for name in Tokens.model_fields} if metered else None,
         "cost_usd": result.spend.cost if metered else None,
-        "recall": {str(k): len(gold.intersection((trial.ranking or ())[:k])) / len(gold) for k in depths},
+        "recall": {str(k): result.recall(k) for k in depths},
         "evidence": evidence_usage(result),
     }
     return Trial.model_validate(fields)
@@ -142,7 +136,7 @@ def evidence_usage(result: TrialResult) -> Evidence | None:
         return None
     precision, recall = judges.precision_recall(trial.cited, gold)
     return Evidence(
-        seen=len(gold.intersection(trial.seen)) / len(gold),
+        seen=result.seen_share,
         cited_precision=precision,
         cited_recall=recall,
         invented=len(trial.invented),

@@ -13,7 +13,7 @@ from harness.console import progress
 from harness.publish.charges import Calls, answer_calls
 from harness.publish.comparison import describe_pair
 from harness.publish.details import DIAGNOSES, trial_details
-from harness.publish.entries import make_entry, marks, why_unscored
+from harness.publish.entries import make_entry, why_unscored
 from harness.publish.gold import Gold
 from harness.publish.pairs import compare_pairs, view_contrasts
 from harness.runs.results import Results, TrialResult, load_results
@@ -87,9 +87,7 @@ def _write_trials(results: Results, calls: Calls, folder: Path) -> dict[str, lis
 
 def _render(results: Results, **content: object) -> str:
     manifest = results.manifest
-    arms: list[Json] = [
-        summarise_arm(arm) | {"marks": marks(arm), "unscored": why_unscored(results, arm)} for arm in results.arms
-    ]
+    arms: list[Json] = [summarise_arm(arm) | {"unscored": why_unscored(results, arm)} for arm in results.arms]
     return (
         templates(PackageLoader("harness.publish"))
         .get_template("report.html")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import combinations, product
 
 from harness.errors import InputError
-from harness.publish.entries import marks
 from harness.runs.measures import evidence_totals
 from harness.runs.records import Manifest
 from harness.runs.results import ArmResult
@@ -85,7 +84,7 @@ def compare_pairs(pairs: Sequence[Pair]) -> list[Json]:
             "tokens_change": _change(pair, _tokens),
             "cost_usd_change": _change(pair, _cost),
             "evidence_seen_change": _change(pair, lambda arm: (evidence_totals(arm) or {}).get("seen")),
-            "marks": list(dict.fromkeys(marks(pair.a) + marks(pair.b))),
+            "marks": list(dict.fromkeys(pair.a.marks + pair.b.marks)),
         }
         for pair, difference, p_value in zip(pairs, differences, corrected, strict=True)
     ]

@@ -51,7 +51,7 @@ class Bench:
 
     async def prove(self) -> None:
         await prove_sandbox(self._plan, self._gateway)
-        await prove_models(self._routes, self._gateway)
+        await prove_models(self._plan, self._routes, self._gateway)
 
     async def attempt(self, job: Job) -> Outcome:
         arm, transcript = self._arms[job.arm], Transcript()
@@ -88,6 +88,7 @@ class Bench:
             reason=reason and well_formed(reason),
             seconds=seconds,
             ranking=answer.ranking,
+            doubt=self._doubt(status, job, account),
             refusals=tuple(sorted(account.refusals)),
             notes=dict(answer.notes),
         )
@@ -105,6 +106,14 @@ class Bench:
             return None, round(time.monotonic() - started, 3)
         account.fault = fault  # A call that fails after the answer was given changes nothing.
         return answer, round(seconds, 3)
+
+    def _doubt(self, status: Status, job: Job, account: Account) -> str | None:
+        call, settings = account.last_call, self._plan.settings
+        if status == "timeout" and call and call.unanswered and (call.seconds or 0) > settings.timeout / 2:
+            return "timed out while the provider was silent for most of the time allowed"
+        if status == "over_budget" and account.spent - job.spent < (settings.max_trial_cost or 0):
+            return "reached the trial's cap only because earlier, lost attempts count against it"
+        return None
 
     def _with_evidence(
         self, trial: Trial, task: Task, steps: Sequence[Step], answer: Answer

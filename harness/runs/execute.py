@@ -19,21 +19,29 @@ from harness.runs.loop import TrialLoop
 from harness.runs.plan import Plan
 from harness.runs.preflight import equip, prove_judge
 from harness.runs.pricing import with_prices
-from harness.runs.records import Manifest, Trial
+from harness.runs.records import ArmRecord, JudgeRecord, Manifest, StoredVerdict, Trial
 from harness.runs.resume import extend
 
 
 def planned_manifest(plan: Plan, folder: RunFolder) -> Manifest:
     """What the folder will describe. Raises `InputError` if it holds another run."""
-    settings = plan.settings
-    manifest = plan.manifest().model_copy(update={"judge": choose_judge(settings, plan.suite.rubric)})
-    if folder.exists:
-        stored = folder.manifest()
-        # With no trial and no charge, it was a start that failed: the user may be correcting a model's name.
-        if any(folder.rows(Trial)) or any(call.purpose != "preflight" for call in folder.calls()):
-            manifest = extend(stored, manifest, folder.path)
+    settings, stored = plan.settings, _started_run(folder)
+    manifest = extend(stored, plan.manifest(), folder.path) if stored else plan.manifest()
+    judge = _judge_to_ask(plan, stored)
+    if stored and judge is None and any(verdict.value is not None for verdict in folder.rows(StoredVerdict)):
+        judge = stored.judge  # --judge none asks for no new verdict. It does not undo `atm-harness judge`.
     models = (model for arm in plan.arms for model in arm.models)
-    return with_prices(manifest, settings, models, settings.max_trial_cost)
+    return with_prices(manifest.model_copy(update={"judge": judge}), settings, models, settings.max_trial_cost)
+
+
+def _started_run(folder: RunFolder) -> Manifest | None:
+    """A folder with no trial and no charge is a start that failed: the user may be correcting a model's name."""
+    started = folder.exists and (any(folder.rows(Trial)) or any(c.purpose != "preflight" for c in folder.calls()))
+    return folder.manifest() if started else None
+
+
+def _judge_to_ask(plan: Plan, stored: Manifest | None) -> JudgeRecord | None:
+    return choose_judge(plan.settings, plan.suite.rubric, stored.judge if stored else None)
 
 
 def execute(plan: Plan) -> None:
@@ -42,16 +50,16 @@ def execute(plan: Plan) -> None:
     if not (here or find_spec("distributed")):
         raise MissingExtraError("--cluster", "cluster")
     routes = {arm.record.id: arm.find_routes() for arm in plan.arms if here}
-    judge_routes = find_judge_routes(choose_judge(plan.settings, plan.suite.rubric))
+    judge_routes = find_judge_routes(_judge_to_ask(plan, _started_run(folder)))
     if here and plan.sandboxed:
         plan.sandbox.check()
     with folder.locked():
         manifest = planned_manifest(plan, folder)
         for warning in plan.suite.warnings:
             warn(warning)
-        if any("no isolation" in arm.record.marks for arm in plan.arms):
+        if plan.sandboxed and not plan.sandbox.isolated:
             warn("The local sandbox gives no isolation: agents can read and change your files. Results are marked.")
-        manifest = _with_environment(manifest, equip(plan) if here else None)
+        manifest = _with_environment(manifest, plan, equip(plan) if here else None)
         folder.write_manifest(manifest)
         _allow_many_files()
         anyio.run(_run, plan, manifest, folder, routes, judge_routes)
@@ -74,14 +82,15 @@ async def _run(
             if loop.to_do and not ledger.exhausted:
                 await prove()
                 if manifest.judge:
-                    await prove_judge(manifest.judge, judge_routes, panel, plan.arms[0].record.id)
+                    needed = any(task.qtype == "open_end" for task in plan.tasks)
+                    await prove_judge(manifest.judge, judge_routes, panel, plan.arms[0].record.id, needed)
 
         if settings.cluster:
             from harness.cluster.coordinator import open_cluster
 
             async with open_cluster(plan, manifest, folder, ledger, gateway) as cluster:
                 await preflight(cluster.prove)
-                folder.write_manifest(_with_environment(manifest, cluster.environment))
+                folder.write_manifest(_with_environment(manifest, plan, cluster.environment))
                 jobs = settings.jobs if "jobs" in settings.model_fields_set else sum(cluster.threads.values())
                 await loop.run(cluster.attempt, panel, gateway, jobs)
         else:
@@ -94,12 +103,18 @@ async def _run(
         warn(f"The run has spent its cap of {settings.max_cost:g} USD. Raise --max-cost to go on.")
 
 
-def _with_environment(manifest: Manifest, environment: str | None) -> Manifest:
-    arms = [
-        arm.model_copy(update={"environment": arm.environment or environment}) if arm.sandbox else arm
-        for arm in manifest.arms
-    ]
-    return manifest.model_copy(update={"arms": tuple(arms)})
+def _with_environment(manifest: Manifest, plan: Plan, environment: str | None) -> Manifest:
+    """A rebuilt image is no reason to lose a run, but it is said."""
+
+    def noted(arm: ArmRecord) -> ArmRecord:
+        if not (environment and arm.sandbox and any(arm.id == own.record.id for own in plan.arms)):
+            return arm
+        if arm.environment in (None, environment):
+            return arm.model_copy(update={"environment": environment})
+        warn(f"{arm.id} began in another image. It goes on, and is marked.")
+        return arm.model_copy(update={"marks": tuple(dict.fromkeys((*arm.marks, "image changed")))})
+
+    return manifest.model_copy(update={"arms": tuple(map(noted, manifest.arms))})
 
 
 def _allow_many_files() -> None:

@@ -12,7 +12,7 @@ from harness.gateway import catalogue
 from harness.gateway.accounts import Account
 from harness.gateway.client import ModelCallError
 from harness.gateway.models import OFFLINE_MODEL, describe_model
-from harness.gateway.routes import MissingKeyError, Route, find_route
+from harness.gateway.routes import MissingKeyError, Route, custom_url, find_route
 from harness.gateway.server import Gateway
 from harness.runs import scoring
 from harness.runs.folder import RunFolder
@@ -22,32 +22,39 @@ from harness.suites.base import Task
 from harness.userfiles import read_text
 from harness.wire.codec import well_formed
 from harness.wire.content import read_content
+from leaderboard.summary import STANDARD_JUDGE
 
 VERDICT_SECONDS = 300
 OUTAGE = 4  # Failures in a row, after which the rest are left for `atm-harness judge`.
 
 
-def choose_judge(settings: JudgeSettings, rubric_name: str) -> JudgeRecord | None:
+def choose_judge(settings: JudgeSettings, rubric_name: str, stored: JudgeRecord | None = None) -> JudgeRecord | None:
+    """What the flags leave unsaid stays as the `stored` judge had it."""
     if settings.judge == ("none",):
         return None
-    rubric = judges.load_rubric(rubric_name)
+    models, base_url = {name: _least_effort(name) for name in settings.judge}, settings.judge_base_url
+    if stored and "judge" not in settings.model_fields_set:
+        models, base_url = stored.models, base_url or stored.base_url
+    own_rubric = stored.rubric if stored and not stored.built_in_rubric else None
     if settings.judge_prompt:
-        rubric = read_text(settings.judge_prompt, limit=1 << 20)
-        if not rubric.strip():
+        own_rubric = read_text(settings.judge_prompt, limit=1 << 20)
+        if not own_rubric.strip():
             raise InputError(f"{settings.judge_prompt} is empty. Write the rubric in it, or drop --judge-prompt.")
-    models = {describe_model(name).name: settings.judge_effort or _least_effort(name) for name in settings.judge}
+    servers = [custom_url(describe_model(name), base_url) for name in models]
     return JudgeRecord(
-        models=models,
-        base_url=settings.judge_base_url,
-        rubric=rubric,
-        built_in_rubric=not settings.judge_prompt,
+        models={name: settings.judge_effort or effort for name, effort in models.items()},
+        base_url=base_url,
+        custom_endpoint=any(servers),
+        rubric=own_rubric or judges.load_rubric(rubric_name),
+        built_in_rubric=own_rubric is None,
     )
 
 
 def _least_effort(model: str) -> str | None:
-    official = model == JudgeSettings().judge[0]
+    if model == STANDARD_JUDGE:
+        return "minimal"
     listed = model != OFFLINE_MODEL and catalogue.entry(model).get("supports_minimal_reasoning_effort")
-    return "minimal" if official or listed else None
+    return "minimal" if listed else None
 
 
 def find_judge_routes(judge: JudgeRecord | None) -> dict[str, Route]:
@@ -69,7 +76,7 @@ class Panel:
 
     async def score(self, task: Task, trial: Trial) -> float | None:
         """Obtain whichever of the trial's verdicts are missing."""
-        if judge := self._judge:
+        if self._routes and (judge := self._judge):
             if scoring.needs_verdict(task, trial):
                 request = scoring.answer_request(judge, task, trial)
                 for model in judge.models:

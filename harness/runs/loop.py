@@ -29,7 +29,7 @@ class TrialLoop:
         self._finished = {key: trial for key, trial in latest.items() if trial.status not in UNFINISHED}
         self._spent: dict[tuple[str, str], float] = defaultdict(float)
         for call in folder.calls() if plan.settings.max_trial_cost else ():
-            if call.purpose == "answer":
+            if call.purpose == "answer" and not call.unanswered:
                 self._spent[call.arm, call.trial] += call.cost(manifest.prices) or 0
         self._lost_in_a_row = 0
         self.total = len(plan.tasks) * plan.settings.repeats * len(plan.arms)

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from statistics import fmean
 from typing import get_args
 
 import judges
 from harness.runs.results import ArmResult, TrialResult, interval, mean_of_all
 from harness.wire.messages import Json
+from leaderboard.rows import natural
+from leaderboard.summary import known_mean
 
 RECALL_DEPTHS = (1, 5, 10, 25, 50, 100)
 
@@ -25,7 +27,7 @@ def breakdowns(arm: ArmResult) -> dict[str, dict[str, Json]]:
                 "qs": mean_of_all(result.score for result in trials),
                 "qs_ci": interval(trials),
             }
-            for value, trials in sorted(values.items(), key=lambda pair: _natural(pair[0]))
+            for value, trials in sorted(values.items(), key=lambda pair: natural(pair[0]))
         }
         for name, values in groups.items()
     }
@@ -40,26 +42,22 @@ def evidence_totals(arm: ArmResult) -> Json | None:
     diagnoses = Counter(result.diagnosis for result in trials)
     return {
         "trials": len(trials),
-        "seen": fmean(len(result.trial.seen) / len(set(result.task.evidence)) for result in trials),
-        "cited_precision": _mean_of_known(precision for precision, _ in cited),
-        "cited_recall": _mean_of_known(recall for _, recall in cited),
+        "seen": fmean(result.seen_share for result in trials),
+        "cited_precision": known_mean(precision for precision, _ in cited),
+        "cited_recall": known_mean(recall for _, recall in cited),
         "invented_ids": sum(len(result.trial.invented) for result in trials),
         "unattributed_images": sum(result.trial.unattributed_images for result in trials),
-        "supported": _mean_of_known(result.scores.support.value for result in trials if result.scores.support),
+        "supported": known_mean(result.scores.support.value for result in trials if result.scores.support),
         "diagnoses": {name: diagnoses[name] for name in get_args(judges.Diagnosis)},
     }
 
 
 def recall(arm: ArmResult, depth: int) -> dict[str, float] | None:
-    """Of the gold in the top `depth`: the mean share, any of it, all of it. A failed trial retrieved nothing."""
+    """Of the gold in the top `depth`: the mean share, any of it, all of it."""
     trials = [result for result in arm.trials if result.task.evidence]
     if not any(result.trial.ranking is not None for result in trials) or not all(map(_finished, trials)):
         return None
-    shares = [
-        len(set(result.task.evidence).intersection((result.trial.ranking or ())[:depth]))
-        / len(set(result.task.evidence))
-        for result in trials
-    ]
+    shares = [result.recall(depth) for result in trials]
     return {"mean": fmean(shares), "any": fmean(s > 0 for s in shares), "all": fmean(s == 1 for s in shares)}
 
 
@@ -105,6 +103,8 @@ def cautions(arm: ArmResult) -> Iterator[str]:
         yield f"A request was refused: {refusal}"
     if failed := [v for r in trials for v in (*r.scores.verdicts, r.scores.support) if v and v.value is None]:
         yield f"The judge failed to give {len(failed)} of its verdicts. The last: {failed[-1].reason}"
+    for doubt, count in Counter(result.trial.doubt for result in trials if result.trial.doubt).items():
+        yield f"{count} of its trials scored 0 and {doubt}."
     reasons = {result.trial.status: result.trial.reason for result in trials if result.trial.reason}
     counts = Counter(result.trial.status for result in trials)
     for status in ("agent_error", "infra_error", "over_limit"):
@@ -121,15 +121,5 @@ def _same_model(asked: str, served: str) -> bool:
     return bare(asked) == bare(served)
 
 
-def _natural(name: str) -> str:
-    """8K comes before 16K."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
-
-
 def _finished(result: TrialResult) -> bool:
     return result.score is not None or result.trial.status == "answered"
-
-
-def _mean_of_known(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None

@@ -10,7 +10,7 @@ from harness import __version__
 from harness.cache import digest
 from harness.errors import InputError
 from harness.gateway.models import OFFLINE_MODEL, ModelInfo, describe_model
-from harness.gateway.routes import Route, configured_url, find_route
+from harness.gateway.routes import Route, custom_url, find_route
 from harness.runs.records import ArmRecord, Manifest, hash_tasks
 from harness.runs.settings import ArmSettings, Settings, underscored, validated
 from harness.suites import load_suite
@@ -112,7 +112,9 @@ def _make_arm(
     given = {key: value for key, value in shared.items() if key in kind.options_type.model_fields}
     given |= underscored(wanted.option) | ({"command": wanted.agent_command} if wanted.agent_command else {})
     options = validated(kind.options_type, given, f"{name}'s option ")
-    system = kind(Setup(name, version, model, wanted.effort, wanted.memory, suite.instructions, sandbox), options)
+    server = custom_url(model, wanted.base_url) if model else None
+    setup = Setup(name, version, model, wanted.effort, wanted.memory, suite.instructions, sandbox, server)
+    system = kind(setup, options)
     card = system.card
     if version and version != card.version:
         raise InputError(f"{name} has only one version here, {card.version}. Leave out @{version}.")
@@ -120,11 +122,6 @@ def _make_arm(
 
     limits: dict[str, float | None] = {"timeout": settings.timeout, "max_trial_cost": settings.max_trial_cost}
     limits |= {"context_window": wanted.context_window} | (asdict(Limits()) if card.sandboxed else {})
-    marks = {
-        "stand-in model": wanted.model == OFFLINE_MODEL,
-        "custom endpoint": model and model.name != OFFLINE_MODEL and (wanted.base_url or configured_url(model)),
-        "no isolation": card.sandboxed and not sandbox.isolated,
-    }
     label = re.sub(r"^.*/|\.toml$", "", name)
     changed = options.model_dump(mode="json", exclude_defaults=True, exclude={"embedding_base_url"})
     parts = (f"{label}@{version}" if version else label, wanted.model, wanted.effort, wanted.memory)
@@ -141,7 +138,7 @@ def _make_arm(
         prompt_hash=digest(card.prompt, suite.instructions),
         limits=limits,
         sandbox=sandbox.name if card.sandboxed else None,
-        marks=(*(mark for mark, applies in marks.items() if applies), *card.marks),
+        marks=("custom endpoint", *card.marks) if server else card.marks,
     )
     return Arm(record, wanted, model, system)
 

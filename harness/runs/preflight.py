@@ -16,7 +16,7 @@ from harness.gateway.server import Gateway
 from harness.runs.judging import Panel
 from harness.runs.plan import Plan
 from harness.runs.records import JudgeRecord
-from harness.wire import CHAT, EMBEDDINGS, MESSAGES, RESPONSES
+from harness.wire import MESSAGES, RESPONSES
 from sandboxes import Command, Spec
 
 SECONDS = 120
@@ -57,24 +57,27 @@ async def prove_sandbox(plan: Plan, gateway: Gateway) -> None:
             )
 
 
-async def prove_models(routes: Mapping[str, Sequence[Route]], gateway: Gateway) -> None:
-    """One short call to each model, charged to the first arm that uses it."""
-    firsts = {
-        route: (arm, position) for arm, own in reversed(list(routes.items())) for position, route in enumerate(own)
-    }
-    for route, (arm, position) in firsts.items():
-        if route.transport == "offline":
-            continue
-        account = Account("preflight", [route], arm)
-        try:
-            with anyio.fail_after(SECONDS):
-                async with gateway.access(account) as client:
-                    await _greet(client, route, embeds=position > 0)
-        except (ModelCallError, TimeoutError) as error:
-            _refuse(account, error, "Check --model, --base-url and the key")
+async def prove_models(plan: Plan, routes: Mapping[str, Sequence[Route]], gateway: Gateway) -> None:
+    """One short call to each model at each effort, charged to the first arm that uses it."""
+    proved = set()
+    for arm in plan.arms:
+        for position, route in enumerate(routes[arm.record.id]):
+            effort = None if position else arm.record.effort
+            if route.transport == "offline" or (route, effort) in proved:
+                continue
+            proved.add((route, effort))
+            account = Account("preflight", [route], arm.record.id, effort=effort)
+            try:
+                with anyio.fail_after(SECONDS):
+                    async with gateway.access(account) as client:
+                        await (client.embed(route.model.name, ["test"]) if position else _greet(client, route))
+            except (ModelCallError, TimeoutError) as error:
+                _refuse(account, error, "Check --model, --effort, --base-url and the key")
 
 
-async def prove_judge(judge: JudgeRecord, routes: Mapping[str, Route], panel: Panel, arm: str) -> None:
+async def prove_judge(
+    judge: JudgeRecord, routes: Mapping[str, Route], panel: Panel, arm: str, needed: bool = True
+) -> None:
     """A wrong setting stops the run. A passing fault does not, since answers can be judged later."""
     request = judges.answer_request(judge.rubric, "Which colour is a clear daytime sky?", "Blue", "Blue")
     for model, route in routes.items():
@@ -83,21 +86,26 @@ async def prove_judge(judge: JudgeRecord, routes: Mapping[str, Route], panel: Pa
             if (await panel.ask(account, request)).value is None:
                 warn(f"The judge {model} gave no readable verdict on a test. Answers may stay unjudged.")
         except ModelCallError as error:
-            if not (account.fault and account.fault.transient):
+            if needed and not (account.fault and account.fault.transient):
                 _refuse(account, error, "Check --judge, --judge-base-url and the judge's key, or use --judge none")
             warn(f"The judge is failing. Answers will stay unjudged until `atm-harness judge RUN`. {error}")
 
 
-async def _greet(client: ModelClient, route: Route, embeds: bool) -> None:
-    model, protocols = route.model.wire_name, route.model.protocols
-    if embeds:
-        await client.post(EMBEDDINGS.path, {"model": model, "input": ["test"]})
-    elif "chat" in protocols:
-        await client.post(CHAT.path, {"model": model, "messages": GREETING})
-    elif "messages" in protocols:
-        await client.post(MESSAGES.path, {"model": model, "messages": GREETING, "max_tokens": 16})
-    else:
-        await client.post(RESPONSES.path, {"model": model, "input": GREETING})
+async def _greet(client: ModelClient, route: Route) -> None:
+    model, protocols, effort = {"model": route.model.wire_name}, route.model.protocols, client.account.effort
+    if "messages" in protocols:
+        await client.post(MESSAGES.path, model | {"messages": GREETING, "max_tokens": 16})
+        return
+    try:
+        if "chat" in protocols:
+            await client.chat(GREETING)
+            return
+    except ModelCallError:
+        if "responses" not in protocols or (client.account.fault and client.account.fault.final):
+            raise
+    await client.post(
+        RESPONSES.path, model | {"input": GREETING} | ({"reasoning": {"effort": effort}} if effort else {})
+    )
 
 
 def _refuse(account: Account, error: Exception, fix: str) -> NoReturn:

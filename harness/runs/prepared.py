@@ -12,7 +12,7 @@ from anyio.abc import TaskGroup
 from filelock import FileLock, Timeout
 
 from harness import journal
-from harness.cache import cache_root, digest
+from harness.cache import digest, private_cache
 from harness.console import say
 from harness.errors import InputError
 from harness.gateway.accounts import Account, Fault
@@ -81,13 +81,12 @@ class Shelf:
             corpus = await anyio.to_thread.run_sync(
                 select, corpus, task.evidence if card.scope == "gold" else task.pool
             )
-        # Named arms differ in their server, which may build another index under the same model name.
-        index = digest(type(arm.system).__module__, card.index_key, arm.settings.name, corpus.key)[:32]
+        index = digest(type(arm.system).__module__, card.index_key, corpus.key)[:32]
         key = digest(index, arm.record.agent if card.index_key else arm.record.id)
         self._release(lambda held: not held.users and (held.corpus != corpus.key or held.error is not None))
         if key not in self._held:
             self._held[key] = Held(corpus.key)
-            self._group.start_soon(self._hold, self._held[key], arm, routes, corpus, cache_root() / "indexes" / index)
+            self._group.start_soon(self._hold, self._held[key], arm, routes, corpus, private_cache("indexes") / index)
         held = self._held[key]
         held.users += 1
         try:

@@ -18,6 +18,8 @@ def with_prices(
     given, models = read_prices(settings.prices), set(models)
     called = models | set(manifest.judge.models if manifest.judge else ())
     prices = find_prices(sorted(called | manifest.prices.keys()), manifest.prices | given)
+    if given and called and not given.keys() & prices.keys():
+        warn(f"{settings.prices} prices none of this run's models: {', '.join(sorted(called))}.")
     for model in sorted(called - prices.keys()):
         fix = f"Give its price with --prices FILE, in USD per million tokens: {EXAMPLE.replace('openai/x', model)}"
         if settings.max_cost or (trial_cap and model in models):

@@ -44,6 +44,7 @@ class ArmRecord(Part):
 class JudgeRecord(Part):
     models: dict[str, str | None]  # Each with its effort.
     base_url: str | None = None
+    custom_endpoint: bool = False  # By that flag, or by a variable.
     rubric: str  # Its whole text.
     built_in_rubric: bool = True
 
@@ -81,6 +82,7 @@ class Trial(Stored):
     unattributed_images: int = 0
     excerpt_hash: str | None = None  # None if there is nothing to judge its support by.
     ranking: tuple[str, ...] | None = None
+    doubt: str | None = None  # Why its 0 may not be the system's own doing.
     refusals: tuple[str, ...] = ()  # What the gateway would not do for it.
     notes: dict[str, str | int | float] = {}
 

@@ -9,33 +9,18 @@ from harness.gateway.ledger import Ledger
 from harness.gateway.routes import Route
 from harness.gateway.server import open_gateway
 from harness.runs.folder import RunFolder
-from harness.runs.judging import Panel, choose_judge, find_judge_routes
+from harness.runs.judging import Panel, find_judge_routes
+from harness.runs.preflight import prove_judge
 from harness.runs.pricing import with_prices
 from harness.runs.records import JudgeRecord, Manifest, Trial
 from harness.runs.settings import JudgeSettings
-
-
-def revised_judge(manifest: Manifest, settings: JudgeSettings) -> JudgeRecord | None:
-    """The run's judge, changed by the flags that were given."""
-    stored, chosen = manifest.judge, choose_judge(settings, manifest.rubric_name)
-    if not (stored and chosen):
-        return chosen
-    kept: dict[str, object] = {}
-    if "judge" not in settings.model_fields_set:
-        kept["models"] = {model: settings.judge_effort or effort for model, effort in stored.models.items()}
-        kept["base_url"] = settings.judge_base_url or stored.base_url
-    if not (settings.judge_prompt or stored.built_in_rubric):
-        kept |= {"rubric": stored.rubric, "built_in_rubric": False}
-    return chosen.model_copy(update=kept)
 
 
 def judge_run(folder: RunFolder, judge: JudgeRecord | None, settings: JudgeSettings) -> None:
     """Make this the run's judge, and obtain its verdicts. The caller holds the folder's lock."""
     routes = find_judge_routes(judge)
     manifest = with_prices(folder.manifest().model_copy(update={"judge": judge}), settings, ())
-    folder.write_manifest(manifest)
-    if judge:
-        anyio.run(_judge_all, folder, manifest, routes, settings)
+    anyio.run(_judge_all, folder, manifest, routes, settings)
 
 
 async def _judge_all(
@@ -53,6 +38,10 @@ async def _judge_all(
 
     async with open_gateway(ledger, manifest.prices, settings.retry_wait) as gateway:
         panel, queue = Panel(folder, manifest.judge, routes, gateway), iter(trials)
+        old, new = folder.manifest().judge, manifest.judge
+        if old and new and new.models.keys() - old.models.keys():  # A typing error must not displace a good judge.
+            await prove_judge(new, routes, panel, manifest.arms[0].id)
+        folder.write_manifest(manifest)
         with progress("Judging") as report:
             async with anyio.create_task_group() as group:
                 for _ in range(settings.jobs):

@@ -10,12 +10,12 @@ import judges
 from harness.gateway.ledger import Call
 from harness.gateway.models import OFFLINE_MODEL
 from harness.runs.folder import RunFolder
-from harness.runs.records import ArmRecord, IndexRecord, JudgeRecord, Manifest, StoredVerdict, Trial
+from harness.runs.records import ArmRecord, IndexRecord, Manifest, StoredVerdict, Trial
 from harness.runs.scoring import Scores, score_trial
-from harness.runs.settings import DEFAULT_JUDGE
 from harness.runs.spend import NOTHING, Spend, total
 from harness.suites.base import Task
 from leaderboard.stats import score_interval
+from leaderboard.summary import ANOTHER_JUDGE, ESTIMATED, NO_ISOLATION, STAND_IN, SUBSET, is_standard_judge
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,18 @@ class TrialResult:
     @property
     def score(self) -> float | None:
         return self.scores.score
+
+    @property
+    def seen_share(self) -> float:
+        return self._share_of_gold(self.trial.seen)
+
+    def recall(self, depth: int) -> float:
+        """A trial that failed retrieved nothing."""
+        return self._share_of_gold((self.trial.ranking or ())[:depth])
+
+    def _share_of_gold(self, ids: Iterable[str]) -> float:
+        gold = set(self.task.evidence)
+        return len(gold.intersection(ids)) / len(gold)
 
     @property
     def diagnosis(self) -> str | None:
@@ -71,13 +83,18 @@ class ArmResult:
         """What must be said wherever this arm's numbers are shown."""
         judge = self.manifest.judge
         applies = {
-            "subset": len(self.manifest.tasks) < self.manifest.split_size,
-            "another judge": judge is not None and not _is_official(judge),
+            STAND_IN: self.record.model == OFFLINE_MODEL,
+            NO_ISOLATION: self.record.sandbox == "local",
+            SUBSET: len(self.manifest.tasks) < self.manifest.split_size,
+            ANOTHER_JUDGE: judge is not None
+            and not is_standard_judge(judge.models, judge.built_in_rubric, judge.custom_endpoint),
             "stand-in judge": judge is not None and OFFLINE_MODEL in judge.models,
-            "estimated cost": self.spend.estimated,
+            ESTIMATED: self.spend.estimated or (self.index and self.index.estimated),
+            "effort not sent as asked": self.record.effort and self.wire_efforts - {self.record.effort},
+            "doubtful zeros": any(result.trial.doubt for result in self.trials),
             "translated": self.translated,
         }
-        return (*self.record.marks, *(mark for mark, holds in applies.items() if holds))
+        return (*(mark for mark, holds in applies.items() if holds), *self.record.marks)
 
 
 @dataclass(frozen=True)
@@ -157,7 +174,3 @@ def _add_indexes(folder: RunFolder, manifest: Manifest, arms: dict[str, ArmResul
     for (name, _), (seconds, spend) in made.items():
         if arm := arms.get(name):
             arm.index, arm.index_seconds = (arm.index or NOTHING) + spend, (arm.index_seconds or 0) + seconds
-
-
-def _is_official(judge: JudgeRecord) -> bool:
-    return judge.models == {DEFAULT_JUDGE: "minimal"} and judge.built_in_rubric and not judge.base_url

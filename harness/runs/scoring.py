@@ -26,7 +26,8 @@ def answer_request(judge: JudgeRecord, task: Task, trial: Trial) -> judges.Reque
 
 
 def verdict_key(judge: JudgeRecord, model: str, request: judges.Request) -> str:
-    return digest(request.key(model), judge.models[model])
+    """Another server's verdict must never stand for the provider's own."""
+    return digest(request.key(model), judge.models[model], judge.custom_endpoint)
 
 
 def support_key(judge: JudgeRecord, task: Task, trial: Trial) -> str:

@@ -12,8 +12,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt,
 from harness.errors import InputError
 from harness.suites.base import ViewName
 from harness.userfiles import read_text
+from leaderboard.summary import STANDARD_JUDGE
 
-DEFAULT_JUDGE = "openai/gpt-5-mini"
 PATH_KEYS = ("data", "out", "questions", "prices", "judge_prompt")
 
 
@@ -48,7 +48,7 @@ class ArmSettings(Strict):
 
 
 class JudgeSettings(Strict):
-    judge: Annotated[Names, Field(min_length=1)] = (DEFAULT_JUDGE,)
+    judge: Annotated[Names, Field(min_length=1)] = (STANDARD_JUDGE,)
     judge_base_url: str | None = None
     judge_effort: str | None = None
     judge_prompt: Path | None = None
@@ -113,7 +113,10 @@ def read_settings(flags: Mapping[str, Any], config: Path | None = None) -> Setti
         given["option"] = stored["option"] | given["option"]
     if "arms" in stored and given.keys() & {"agent", "agent_command"}:
         raise InputError(f"{config} lists [[arms]], which take the place of --agent. Give one or the other.")
-    return validated(Settings, stored | given, f"{config} or a flag: ")
+    settings = validated(Settings, stored | given, f"{config} or a flag: ")
+    if both := sorted(given.keys() & {key for arm in settings.arms for key in underscored(arm)} - {"option"}):
+        raise InputError(f"--{both[0].replace('_', '-')} is also set in the [[arms]] of {config}. Set it in one place.")
+    return settings
 
 
 def validated(kind: type[Model], values: Mapping[str, Any], where: str = "--") -> Model:

@@ -85,8 +85,6 @@ class Reader(ReplyReader):
             self.error = choice.get("error") or self.error
             self._add(choice.get("delta") or choice.get("message") or {})
 
-    read_whole = read_event
-
     def end(self) -> None:
         super().end()
         self.finished |= self._stopped  # Not every server sends [DONE].

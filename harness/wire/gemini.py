@@ -45,8 +45,6 @@ class Reader(ReplyReader):
             self._stopped |= bool(candidate.get("finishReason"))
             self._text.append(_text(candidate.get("content") or {}))
 
-    read_whole = read_event
-
     def end(self) -> None:
         super().end()
         self.finished = self._stopped  # Usage can follow the last content.

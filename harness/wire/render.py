@@ -55,7 +55,7 @@ def _anthropic(message: Message, usage: Usage) -> Json:
 
 def _anthropic_events(reply: Json) -> Iterator[Json]:
     usage = reply.get("usage")
-    opening = {"content": [], "stop_reason": None, "usage": usage and usage | {"output_tokens": 1}}
+    opening: Json = {"content": [], "stop_reason": None, "usage": usage and usage | {"output_tokens": 1}}
     yield {"type": "message_start", "message": reply | opening}
     for index, block in enumerate(reply["content"]):
         if block["type"] == "text":

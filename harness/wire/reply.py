@@ -62,8 +62,9 @@ class ReplyReader(ABC):
     @abstractmethod
     def read_event(self, event: Json) -> None: ...
 
-    @abstractmethod
-    def read_whole(self, body: Json) -> None: ...
+    def read_whole(self, body: Json) -> None:
+        """In some protocols a whole reply has the shape of an event."""
+        self.read_event(body)
 
     @abstractmethod
     def message(self) -> Message: ...

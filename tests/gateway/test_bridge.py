@@ -8,7 +8,7 @@ import pytest
 
 from harness.gateway.accounts import Account
 from harness.gateway.ledger import Ledger, read_calls
-from harness.gateway.routes import find_route
+from harness.gateway.routes import BASE_URLS, find_route
 from harness.gateway.server import open_gateway
 from harness.wire import CHAT, MESSAGES, RESPONSES
 from harness.wire.messages import Message, ToolCall
@@ -137,3 +137,12 @@ async def test_any_other_litellm_provider_can_be_called(tmp_path, monkeypatch, p
         async with open_gateway(ledger, {}) as gateway, gateway.access(account) as client:
             assert (await client.chat(HELLO))["content"] == "Hi"
     assert [(call.usage.total, call.estimated) for call in read_calls(ledger.path)] == [(9, estimated)]
+
+
+async def test_openais_reasoning_models_get_tools_through_responses(tmp_path, monkeypatch):
+    async with open_rig(tmp_path, "chat", model="openai/gpt-5.5") as rig:
+        monkeypatch.setitem(BASE_URLS, "openai", rig.provider.base_url("openai/"))
+        await rig.client.chat(HELLO)
+        reply = await rig.client.chat(HELLO, tools=ASKS["chat"]["tools"])
+    assert [received.wire for received in rig.provider.calls] == ["chat", "responses"]
+    assert reply["tool_calls"][0]["function"]["name"] == "bash"

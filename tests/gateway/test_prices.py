@@ -50,6 +50,7 @@ def test_the_users_file_wins(tmp_path):
         ('{"a/b": {"input": -1, "output": 1}}', "input"),
         ('{"a/b": {"input": 1, "output": 1, "cached": 1}}', "cached"),
         ("[]", "top level"),
+        ('{"gpt-5.5": {"input": 1, "output": 1}}', "needs its provider"),
     ],
 )
 def test_a_bad_price_file_names_the_field(tmp_path, text, named):

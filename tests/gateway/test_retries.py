@@ -85,6 +85,7 @@ async def test_an_agent_may_recover_from_a_full_context(tmp_path):
         (429, "You exceeded your current quota. GenerateRequestsPerMinutePerProject", "transient"),
         (429, "This request would exceed your rate limit of 30,000 input tokens per minute", "transient"),
         (429, "Request too large for gpt-5.5 on tokens per min (TPM): Limit 30000, Requested 90000", "size"),
+        (200, '{"type": "tokens", "code": "rate_limit_exceeded"}', "transient"),
         (400, "Unsupported parameter: temperature", "request"),
     ],
 )

@@ -100,17 +100,30 @@ def test_the_preflight_stops_a_wrong_model_which_can_then_be_corrected(experimen
 
     with Provider(script, preflight=True) as provider:
         assert "no such model" in experiment.using(provider).run(model="openai/typo", expect=2).stderr
-        assert len(provider.received) == 1
+        assert all(received.is_preflight for received in provider.received)
         experiment.run()
     assert experiment.arm()["model"] == "openai/scripted"
 
 
 def test_the_preflight_stops_a_judge_that_cannot_be_reached(experiment):
+    experiment.flags["questions"] = None
     with socket.socket() as closed, Provider() as provider:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
         done = experiment.using(provider).run(judge="openai/gpt-5-mini", judge_base_url=url, expect=2)
     assert ("--judge-base-url" in done.stderr, provider.calls) == (True, [])
+
+
+def test_the_preflight_tries_the_effort_and_accepts_a_server_with_only_responses(experiment):
+    with Provider(lambda received: Error(404) if received.wire == "chat" else None, preflight=True) as provider:
+        experiment.using(provider).run(agent_command="echo 1", effort="high")
+    assert [(r.wire, r.conversation.effort) for r in provider.received] == [("chat", "high"), ("responses", "high")]
+
+
+def test_a_flag_never_loses_silently_to_an_arm(tmp_path):
+    (tmp_path / "run.toml").write_text(CONFIG.format(data="d", url="u"))
+    with pytest.raises(InputError, match="--model is also set"):
+        read_settings({"model": "offline/keyword"}, tmp_path / "run.toml")
 
 
 def test_a_config_file_lists_arms_with_their_own_server_and_key(experiment, tmp_path, demo_archive):

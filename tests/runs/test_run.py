@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 
 import pytest
 
@@ -8,7 +9,7 @@ from harness.runs.records import Trial
 from harness.wire.messages import Message
 from tests.support.cli import report, run_cli
 from tests.support.needs import shared_data
-from tests.support.provider import KEY, Error, Provider, Raw, says
+from tests.support.provider import HANG_UP, KEY, Error, Provider, Raw, says
 from tests.support.runs import MODEL, Experiment, number_asked
 from tests.support.sandboxing import ready_sandbox
 
@@ -129,6 +130,7 @@ def test_a_trials_cap_counts_its_earlier_resumes(experiment):
         experiment.using(provider, calls=9).run(limit=1, max_trial_cost=3.5, max_cost=2.5, expect=1)
         experiment.run(limit=1, max_trial_cost=3.5)
     assert (experiment.statuses(), len(provider.calls)) == (["over_budget"], 4)
+    assert "doubtful zeros" in experiment.arm()["marks"]
 
 
 def test_the_runs_cap_counts_resumes_and_leaves_a_balanced_unfinished_run(experiment):
@@ -177,3 +179,17 @@ def test_a_transcript_stores_each_message_once(tmp_path, demo_archive):
     steps = experiment.folder.transcript(trial).steps
     assert [step.message.role for step in steps] == ["user", *["assistant", "tool"] * 30, "assistant"]
     assert {step.call for step in steps} - {None} == {c.id for c in experiment.folder.calls() if c.purpose == "answer"}
+
+
+def test_an_outage_does_not_use_up_a_trials_cap(experiment):
+    with Provider(lambda received: HANG_UP) as provider:
+        experiment.using(provider).run(limit=1, max_trial_cost=0.1, expect=1)
+    assert (experiment.statuses(), experiment.arm()["wasted_cost_usd"] > 0.1) == (["infra_error"], True)
+
+
+def test_a_timeout_on_a_silent_provider_is_marked(experiment):
+    released = threading.Event()
+    with Provider(lambda received: released.wait(60) and None) as provider:
+        experiment.using(provider).run(limit=1, timeout=6)
+        released.set()
+    assert (experiment.statuses(), "doubtful zeros" in experiment.arm()["marks"]) == (["timeout"], True)
