@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.gateway.accounts import Fault
 from harness.gateway.client import ModelCallError, ModelClient
 from harness.gateway.models import describe_model
-from harness.gateway.routes import configured_url
+from harness.gateway.routes import custom_url
 from harness.systems.base import Options, Setup
 from harness.systems.baselines import local_models
 
@@ -62,7 +62,7 @@ def _server(name: str, arm: Setup | None) -> str | None:
     model = describe_model(name)
     if arm and arm.model and arm.model.provider == model.provider:
         return arm.server
-    return configured_url(model)
+    return custom_url(model, None)
 
 
 class LocalEmbedder:
