@@ -35,3 +35,8 @@ def is_disk_full(error: BaseException) -> bool:
 def describe(error: BaseException) -> str:
     cause = sole_error(error)
     return str(cause) if isinstance(cause, HarnessError) else f"{type(cause).__name__}: {cause}"
+
+
+def refuse_newer(file: object, version: object, known: int) -> None:
+    if isinstance(version, int) and version > known:
+        raise InputError(f"{file} has format {version}, and this atm-harness reads up to {known}. Upgrade it.")

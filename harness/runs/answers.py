@@ -17,12 +17,11 @@ from harness.runs.records import ArmRecord, Manifest, Trial, hash_tasks
 from harness.runs.results import Results, load_results
 from harness.runs.scoring import needs_verdict
 from harness.runs.settings import JudgeSettings
-from harness.suites.atm import SPLIT_FILES, is_official_hard
 from harness.suites.base import Task
-from harness.suites.questions import ID_SPELLINGS, SIZE_LIMIT, read_tasks
+from harness.suites.questions import ID_SPELLINGS, SIZE_LIMIT
+from harness.suites.splits import read_split
 from harness.userfiles import Record, as_text, is_null, read_records
 
-MAIN_SPLIT_SIZE = 1013
 IDS_NAMED = 50
 
 # Beside a prediction, a column called "answer" is the gold.
@@ -43,7 +42,7 @@ class Submission:
 
 
 def read_submission(questions: Path, answers: Path, name: str | None = None) -> Submission:
-    tasks = read_tasks(questions)
+    benchmark, split, tasks = read_split(questions)
     ids = [task.question.id for task in tasks]
     records = read_records(answers, _COLUMNS, required=("id", "answer"), under=_LISTS, ids=set(ids), limit=SIZE_LIMIT)
     rows = list(map(_answer, records))
@@ -52,7 +51,6 @@ def read_submission(questions: Path, answers: Path, name: str | None = None) -> 
     slug = re.sub(r"[^\w.@-]+", "-", name).strip(".-")[:60] or "answers"
     # Most files are called answers.jsonl, and `compare` must tell two of them apart.
     arm = ArmRecord(id=f"{slug}_{digest(given)[:6]}", agent=name, metered=False)
-    benchmark, split = _benchmark(questions, tasks)
     manifest = Manifest(
         harness_version=__version__,
         benchmark=benchmark,
@@ -150,11 +148,3 @@ def _trial(arm: ArmRecord, task: Task, answer: str | None) -> Trial:
     # Without the archive, only gold ids and those of the benchmark's shape are known for ids.
     cited, _ = judges.find_cited(answer, (), judges.Library(task.evidence, lambda _: judges.Source(())))
     return Trial(arm=arm.id, question=task.question.id, status="answered", answer=answer, cited=cited)
-
-
-def _benchmark(questions: Path, tasks: Sequence[Task]) -> tuple[str, str]:
-    if questions.is_file() and is_official_hard(questions):
-        return "ATM-Bench", "hard"
-    if questions.name == SPLIT_FILES["main"] and len(tasks) == MAIN_SPLIT_SIZE:
-        return "ATM-Bench", "main"
-    return "Custom", "custom"

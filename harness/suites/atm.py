@@ -1,6 +1,5 @@
 """ATM-Bench, and any archive in its layout."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,10 +9,8 @@ from harness.suites.atm_corpus import ArchiveCorpus, archive_errors
 from harness.suites.base import Suite, Task
 from harness.suites.leaks import is_document, refuse_leaks
 from harness.suites.questions import read_tasks
+from harness.suites.splits import ATM_BENCH, SPLIT_FILES, read_split
 from sgm_fs import Archive
-
-OFFICIAL_HARD_SHA256 = "acd35f2a172a9741d970d2cf21184ff0af8d79a8bf59967fc8aa33d619f6af4a"
-SPLIT_FILES = {"hard": "atm-bench-hard.json", "main": "atm-bench.json"}
 
 INSTRUCTIONS = """\
 The question comes from the owner of a personal archive of photos, videos and emails; "I" and "my" mean that \
@@ -37,9 +34,11 @@ def is_atm(path: Path) -> bool:
 def load_atm(path: Path, split: str | None = None, questions: Path | None = None) -> Suite:
     with archive_errors():
         archive = Archive(path)
-        split = "custom" if questions else split or "hard"
+        split = split or "hard"
         file = questions or _split_file(archive.root, split)
-        tasks = read_tasks(file)
+        benchmark, split, tasks = read_split(file) if questions else (ATM_BENCH, split, read_tasks(file))
+        if benchmark == ATM_BENCH and (archive.root / "demo.json").is_file():
+            benchmark = "ATM demo"
         ids, documents = set(), []
         for row in archive.rows():  # Also finds a malformed file before anything is spent.
             ids.add(row.id)
@@ -48,7 +47,7 @@ def load_atm(path: Path, split: str | None = None, questions: Path | None = None
         refuse_leaks(documents, tasks, file)
         corpus = ArchiveCorpus(archive)
         return Suite(
-            benchmark=_benchmark(archive.root, questions),
+            benchmark=benchmark,
             split=split,
             tasks=tasks,
             corpus=lambda name: corpus,
@@ -57,18 +56,6 @@ def load_atm(path: Path, split: str | None = None, questions: Path | None = None
             rubric="atm",
             warnings=_missing_gold(tasks, ids),
         )
-
-
-def is_official_hard(questions: Path) -> bool:
-    """Whether this is the published Hard split, byte for byte but for what Windows does to a text file."""
-    content = questions.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
-    return hashlib.sha256(content).hexdigest() == OFFICIAL_HARD_SHA256
-
-
-def _benchmark(root: Path, questions: Path | None) -> str:
-    if questions and not is_official_hard(questions):
-        return "Custom"
-    return "ATM demo" if (root / "demo.json").is_file() else "ATM-Bench"
 
 
 def _split_files(root: Path) -> dict[str, Path]:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness.demo import write_demo
+from harness.runs.folder import RunFolder
 from harness.systems.baselines.pools import build_pool
 from tests.support.cli import report, run_cli
 from tests.support.provider import Error
@@ -90,6 +91,8 @@ def test_pools_from_a_ranking_run_as_a_haystack(archive, first_run, gold, tmp_pa
     assert all(len(pools[name]) == 20 and pools[name] >= ids for name, ids in gold.items())
     run_cli("run", data=archive, out=tmp_path / "run", agent="niah", questions=file, **OFFLINE)
     assert seen(report(tmp_path / "run")["arms"][0]) == gold
+    manifest = RunFolder(tmp_path / "run").manifest()
+    assert (manifest.benchmark, manifest.split) == ("ATM demo", "niah20")
     assert "fewer than 150" in run_cli("pools", first_run, size=150, out=file).stderr
 
 

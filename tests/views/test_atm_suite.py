@@ -76,7 +76,7 @@ def test_what_cannot_be_loaded_says_what_to_do(archive, tmp_path):
 def test_the_real_questions_load_with_one_warning(archive):
     official = shared_data("atm/atm-bench-hard.json")
     for suite in (load_suite(archive, None, official), load_suite(official.parent)):
-        assert (suite.benchmark, len(suite.tasks), len(suite.warnings)) == ("ATM-Bench", 31, 1)
+        assert (suite.benchmark, suite.split, len(suite.tasks), len(suite.warnings)) == ("ATM-Bench", "hard", 31, 1)
     assert not any(item in suite.instructions for task in suite.tasks for item in task.evidence)
 
 
@@ -184,3 +184,12 @@ def test_only_their_owner_can_reach_the_views(archive, tmp_path, suite):
     views.chmod(0o755)
     (corpus(archive) if suite == "atm" else corpus_of(tmp_path)).view("sgm")
     assert views.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_file_of_pools_names_its_split_and_must_not_be_newer(archive, tmp_path):
+    pools = {"format": "atm-harness-pools", "version": 1, "benchmark": "ATM-Bench", "size": 50, "qas": QUESTIONS}
+    suite = load_suite(archive, None, put(tmp_path / "pools.json", json.dumps(pools).encode()))
+    assert (suite.benchmark, suite.split) == ("ATM-Bench", "niah50")
+    newer = put(tmp_path / "pools.json", json.dumps(pools | {"version": 2, "qas": None}).encode())
+    with pytest.raises(InputError, match=r"pools\.json has format 2.*Upgrade"):
+        load_suite(archive, None, newer)

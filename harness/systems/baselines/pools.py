@@ -10,8 +10,7 @@ from harness.console import warn
 from harness.errors import InputError
 from harness.runs.folder import RunFolder
 from harness.runs.records import Trial
-
-_HEADER = {"format": "atm-harness-pools", "version": 1}
+from harness.suites.splits import POOLS_FORMAT, POOLS_VERSION, pools_header
 
 
 def build_pool(ranking: Sequence[str], gold: Sequence[str], size: int, seed: str) -> list[str]:
@@ -26,7 +25,8 @@ def build_pool(ranking: Sequence[str], gold: Sequence[str], size: int, seed: str
 def write_pools(run: Path, out: Path, size: int, arm: str | None, seed: int) -> int:
     """Returns the number of questions."""
     folder = RunFolder(run)
-    tasks = folder.manifest().tasks
+    manifest = folder.manifest()
+    tasks = manifest.tasks
     if not any(task.evidence for task in tasks) or any(task.corpus != "archive" for task in tasks):
         raise InputError(f"Pools need one archive and gold evidence ids. Use a run on such data, not {run}.")
     arm, rankings = _rankings(folder, arm)
@@ -47,7 +47,8 @@ def write_pools(run: Path, out: Path, size: int, arm: str | None, seed: int) -> 
         }
         for task, pool in zip(tasks, pools, strict=True)
     ]
-    _write(out, json.dumps(_HEADER | {"arm": arm, "size": size, "seed": seed, "qas": rows}, indent=1))
+    header = {"format": POOLS_FORMAT, "version": POOLS_VERSION, "benchmark": manifest.benchmark}
+    _write(out, json.dumps(header | {"arm": arm, "size": size, "seed": seed, "qas": rows}, indent=1))
     if small := sum(len(pool) < size for pool in pools):
         warn(f"{small} pools have fewer than {size} items, since their rankings are shorter.")
     if large := sum(len(pool) > size for pool in pools):
@@ -72,14 +73,9 @@ def _rankings(folder: RunFolder, wanted: str | None) -> tuple[str, dict[str, Seq
 
 def _write(out: Path, text: str) -> None:
     try:
-        if out.exists() and out.stat().st_size and not _holds_pools(out):
+        if out.exists() and out.stat().st_size and not pools_header(out):
             raise InputError(f"{out} exists and is not a file of pools. Choose another --out.")
         out.parent.mkdir(parents=True, exist_ok=True)
         journal.replace(out, text.encode())
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}. Choose another --out.") from error
-
-
-def _holds_pools(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return f'"format": "{_HEADER["format"]}"'.encode() in stream.read(64)
