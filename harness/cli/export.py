@@ -30,6 +30,9 @@ def export(run: Path, name: str, out: Path) -> None:
         raise HarnessError(f"{run} has nothing to export as {name}, so nothing was written.")
     if name == "atm" and any(arm.complete and arm.qs is None for arm in results.arms):
         warn(f"Unjudged arms get their answers only. For the row and submission, run: atm-harness judge {run}")
+    for arm in results.arms if name in ("atm", "ama") else ():
+        if arm.complete and arm.marks:
+            warn(f"{arm.record.id} is marked: {'; '.join(arm.marks)}. Say so wherever you submit its answers.")
     write_files(out, files, "export")
     for written in dict.fromkeys(path.partition("/")[0] for path in files):
         print(out / written)

@@ -27,12 +27,12 @@ class Sources:
     refusals: list[str] = field(default_factory=list)  # Why an arm or an entry was left out.
 
     def add(self, path: Path) -> None:
-        """A run, an entry, or a folder of either."""
+        """A run, an entry, a folder of either, or a site."""
         if RunFolder(path).exists:
             self._add_run(path)
         elif not path.is_dir():
             self._add_entry(path)
-        elif inner := [p for p in sorted(path.iterdir()) if RunFolder(p).exists or _is_entry_file(p)]:
+        elif inner := [p for p in _children(path) if RunFolder(p).exists or _is_entry_file(p)]:
             for child in inner:
                 self.add(child)
         else:
@@ -76,13 +76,22 @@ def check_entry(path: Path) -> tuple[Entry | None, list[str]]:
     return entry, inconsistencies(entry)
 
 
+def _children(folder: Path) -> list[Path]:
+    """A site keeps its entries one folder down, and our own schema beside them."""
+    paths = sorted([*folder.iterdir(), *folder.glob("entries/*")])
+    return [path for path in paths if path.name != "entry.schema.json"]
+
+
 def _is_entry_file(path: Path) -> bool:
     """A folder may also hold prices, notes, and the ._ files that a Mac leaves."""
     if path.suffix.lower() != ".json" or path.name.startswith(".") or not path.is_file():
         return False
-    if not (is_entry := FORMAT in read_text(path, limit=ENTRY_LIMIT)):
-        warn(f"{path} is not an entry, and was passed over.")
-    return is_entry
+    if FORMAT in read_text(path, limit=ENTRY_LIMIT):  # So that only a broken entry stops us, not other broken JSON.
+        value = read_json(path, limit=ENTRY_LIMIT)
+        if isinstance(value, dict) and value.get("format") == FORMAT:
+            return True
+    warn(f"{path} is not an entry, and was passed over.")
+    return False
 
 
 def _read_reported(path: Path) -> list[Row]:

@@ -75,3 +75,10 @@ def test_a_bad_reported_score_is_placed(tmp_path, rows, complaint):
 
 def test_a_folder_with_nothing_to_show_is_bad_input(tmp_path):
     assert "no run or entry" in invoke("board", tmp_path, "--out", tmp_path / "site", expect=2).stderr
+
+
+def test_a_site_is_a_source_for_another(run, tmp_path):
+    invoke("board", run, "--out", tmp_path / "site")
+    (tmp_path / "site/copy.json").write_bytes((tmp_path / "site/entry.schema.json").read_bytes())
+    invoke("board", tmp_path / "site", "--out", tmp_path / "again")
+    assert files(tmp_path / "again/entries") == files(tmp_path / "site/entries") != {}

@@ -147,3 +147,13 @@ def test_harbors_own_validator_accepts_them(trajectories, tmp_path):
     command = [python, "-m", "harbor.utils.trajectory_validator"]
     statuses = [subprocess.run([*command, path], env=environment).returncode for path in [*trajectories, broken]]
     assert statuses == [0, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["atm", "ama"])
+def test_a_submission_warns_of_its_arms_marks(tmp_path, name):
+    def messages(folder, record, **changes):
+        run = write_run(tmp_path / folder, (record, right(5)), **changes)
+        return invoke("export", run, "--format", name, "--out", tmp_path / f"{folder}-out").stderr
+
+    assert "is marked: stand-in model; subset" in messages("marked", arm(marks=("stand-in model",)), split_size=31)
+    assert "is marked" not in messages("plain", arm())
