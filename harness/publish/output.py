@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness import journal
-from harness.errors import HarnessError, InputError
+from harness.errors import HarnessError, InputError, refuse_newer
 
 MANIFEST = ".atm-harness-files"
+VERSION = 1
 
 
 def write_files(out: Path, files: Mapping[str, str], owner: str, *, prune: bool = False) -> None:
@@ -31,7 +32,7 @@ def write_files(out: Path, files: Mapping[str, str], owner: str, *, prune: bool 
             for name in before.keys() - contents.keys() if prune else ():
                 _remove_unedited(out, name, before.pop(name))
         finally:
-            _replace(out / MANIFEST, json.dumps({"version": 1, "files": manifest}, indent=1).encode())
+            _replace(out / MANIFEST, json.dumps({"version": VERSION, "files": manifest}, indent=1).encode())
     except PermissionError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}. Choose another --out.") from None
     except OSError as error:
@@ -41,7 +42,9 @@ def write_files(out: Path, files: Mapping[str, str], owner: str, *, prune: bool 
 def _read_manifest(out: Path) -> dict[str, dict[str, str]]:
     """Without a readable one, no file counts as ours."""
     with suppress(FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError, AttributeError):
-        stored = json.loads((out / MANIFEST).read_bytes())["files"]
+        manifest = json.loads((out / MANIFEST).read_bytes())
+        refuse_newer(out / MANIFEST, manifest.get("version"), VERSION)
+        stored = manifest["files"]
         return {owner: {name: str(digest) for name, digest in files.items()} for owner, files in stored.items()}
     return {}
 

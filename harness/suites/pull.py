@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness.console import progress, say
-from harness.errors import HarnessError, InputError
+from harness.errors import HarnessError, InputError, refuse_newer
 
 RECEIPT = ".atm-harness-pull.json"
 RECEIPT_FORMAT = 1
@@ -111,7 +111,9 @@ def _list_files(dataset: Dataset, media: bool) -> tuple[str, list[RemoteFile]]:
 def _claim(out: Path, dataset: Dataset, commit: str, wanted: list[RemoteFile]) -> None:
     """Only a folder that an earlier pull of this data set filled may have its files replaced."""
     try:
-        ours = json.loads((out / RECEIPT).read_bytes())["repository"] == dataset.repository
+        earlier = json.loads((out / RECEIPT).read_bytes())
+        refuse_newer(out / RECEIPT, earlier["format"], RECEIPT_FORMAT)
+        ours = earlier["repository"] == dataset.repository
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         ours = False
     if not ours and (clash := next((file for file in wanted if (out / file.path).exists()), None)):

@@ -102,3 +102,11 @@ def test_demo_writes_an_archive_of_the_size_asked(out):
     run("demo", "--out", out, "--seed", 3, "--items", 120)
     suite = load_suite(out)
     assert (suite.benchmark, len(suite.corpus("archive").items), suite.warnings) == ("ATM demo", 120, [])
+
+
+def test_a_newer_receipt_is_refused_and_kept(hub, out):
+    out.mkdir()
+    (receipt := out / ".atm-harness-pull.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match=r"pull\.json has format 2.*Upgrade"):
+        run("pull", "atm", "--out", out)
+    assert (receipt.read_text(), hub.downloads()) == ('{"format": 2}', set())
