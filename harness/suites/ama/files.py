@@ -1,15 +1,14 @@
 """Find an episode file and read its lines, however it was saved."""
 
-import gzip
 import io
 import json
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from harness.errors import InputError
+from harness.userfiles import open_unzipped, wide_encoding
 
 PULLED_NAMES = (
     "test/open_end_qa_set.jsonl",
@@ -18,7 +17,6 @@ PULLED_NAMES = (
     "open_end_qa_set.jsonl.gz",
 )
 MAX_LINE_BYTES = 256 << 20  # The longest real episode has 4 MB.
-_GZIP_MAGIC = b"\x1f\x8b"
 _UNREADABLE = (OSError, EOFError, zlib.error, UnicodeError)
 
 
@@ -30,7 +28,7 @@ def is_ama(path: Path) -> bool:
     if file.name.lower().endswith((".jsonl", ".jsonl.gz")):
         return True
     try:
-        with _unzipped(file) as stream:
+        with open_unzipped(file) as stream:
             start = stream.read(1 << 16).replace(b"\0", b"")  # So that UTF-16 matches too.
     except _UNREADABLE:
         return False
@@ -45,7 +43,7 @@ def episode_file(path: Path) -> Path:
 def read_rows(file: Path) -> Iterator[tuple[str, Any]]:
     """Each line's value, after its place for error messages. One line is in memory at a time."""
     try:
-        with _unzipped(file) as stream:
+        with open_unzipped(file) as stream:
             lines = _as_utf8(stream)
             for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE_BYTES + 1), b""), 1):
                 place = f"{file}, line {number}"
@@ -62,18 +60,10 @@ def read_rows(file: Path) -> Iterator[tuple[str, Any]]:
         raise InputError(f"{file} is damaged or cut short ({error}). Fetch or copy it again.") from error
 
 
-@contextmanager
-def _unzipped(file: Path) -> Iterator[IO[bytes]]:
-    with file.open("rb") as stream:
-        zipped = stream.read(2) == _GZIP_MAGIC
-        stream.seek(0)
-        yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if zipped else stream
-
-
 def _as_utf8(stream: IO[bytes]) -> IO[bytes]:
-    encoding = json.detect_encoding(stream.read(4))
+    encoding = wide_encoding(stream.read(4))
     stream.seek(0)
-    return stream if encoding.startswith("utf-8") else io.BytesIO(stream.read().decode(encoding).encode())
+    return io.BytesIO(stream.read().decode(encoding).encode()) if encoding else stream
 
 
 def _parse(line: bytes, place: str) -> Any:
