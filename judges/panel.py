@@ -4,12 +4,9 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 
-def majority(values: Iterable[bool | None]) -> bool | None:
-    """True needs more than half of the judges, so a tie is false. None if missing votes could decide."""
-    votes = list(values)
-    if votes.count(True) * 2 > len(votes):
-        return True
-    return False if votes and votes.count(False) * 2 >= len(votes) else None
+def majority(votes: Sequence[bool | None]) -> bool:
+    """True needs more than half of the judges, so a tie is false."""
+    return votes.count(True) * 2 > len(votes)
 
 
 def kappa(rows: Iterable[Sequence[bool | None]]) -> float | None:

@@ -8,12 +8,12 @@ from typing import Literal
 from uuid import UUID
 
 from harness.demo.world import HOME, City
+from harness.suites.base import QuestionType
 
 FIRST_DAY = date(2021, 1, 4)
 WEEKS = 208
 
 Kind = Literal["personal reference", "conflicting documents", "cross-modal link", "unanswerable", "look-up"]
-QuestionType = Literal["number", "list_recall", "open_end"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from harness.suites.base import Corpus, Task
 from harness.systems.base import Answer
 from harness.wire.messages import Message
-from judges import Diagnosis, Library, Shown, Source, diagnose, find_cited, find_seen, precision_recall
-
-__all__ = ["Diagnosis", "Evidence", "assess_evidence", "diagnose", "precision_recall"]
+from judges import Library, Shown, Source, find_cited, find_seen
 
 
 class Evidence(BaseModel):

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from harness.runs.evidence import Evidence, assess_evidence, diagnose, precision_recall
+from harness.runs.evidence import Evidence, assess_evidence
 from harness.suites.base import Item, Question, Task
 from harness.systems.base import Answer
 from harness.wire.messages import Message, ToolCall
+from judges import diagnose, precision_recall
 
 PHOTO, TWIN, NOODLES, SNACK = "20190304_101112", "20190304_101112(0)", "20190305_120000", "20190306_120000"
 VIDEO, BILL, BOOKING = "20190307_080000", "email201903080001", "email201903010001"

@@ -119,11 +119,7 @@ def test_rubrics():
         ([True], True),
         ([True, False, True], True),
         ([True, False], False),
-        ([True, True, None], True),
-        ([False, None], False),
-        ([True, None], None),
-        ([True, False, None], None),
-        ([], None),
+        ([False, True, False], False),
     ],
 )
 def test_majority(votes, value):
