@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from judges.library import as_id
 from judges.official import split_list
-from judges.values import Value, find_values, normalise, qualifiers_agree
+from judges.values import Value, blank_out, find_months, find_values, month_of, normalise, qualifiers_agree
 from judges.words import WEEKDAYS, QuestionType, abstains, date_asked, jaccard, plain, without_asides
 
 MANY_VALUES = 3  # Beside this many others of its kind, gold must come first or last.
@@ -22,6 +22,15 @@ _DOUBT = (
 _RANGE = r"(?:st|nd|rd|th)? ?(?:-|~|to|until|到|至) ?"
 _LIST = r"(?:st|nd|rd|th)?[ ,;/&、\"'-]*(?:and )?"
 _DENIAL = r"(?:\bnot|n't|\bnever|rather than|instead of|不是) ?(?:(?:on|at|be|cost|pay) )?$"
+_NOT_FOUND = (
+    r"(?:\b(?:no|(?:not|n't) (?:\w+ )?any) (?:evidence|information|mention|proof|records?|sign|trace)"
+    r"|(?:not|n't|unable to) (?:confirm|find|verify))\b"
+    r"(?:(?! - |\b(?:apart|besides|beyond|but|except|only|so|than)\b)[^.,;:()])*$"
+)
+_DECLINES = (
+    r"\W*(?:(?:the )?answer(?: is)?\W+)?(?:unknown|i do(?: not|n['’]t) know)\b"
+    r"(?!-\w|[ \t]+(?!(?:as|because|since)\b)\w)"
+)
 _CONCLUSION = (
     r"(?:\btotall?ing|for a total of|=|\banswer(?: is|:)) ?$"
     r"|\b(?:actually|correction|(?:changed|moved|revised|rescheduled) to|but the final)\b[^.\d]*$"
@@ -56,7 +65,7 @@ def _items(text: str) -> set[str]:
 def _number_is_right(question: str, gold: str, answer: str) -> bool:
     if abstains(gold):
         return abstains(answer)
-    if re.match(r"\W*unknown[.,;:*\n]", answer, re.IGNORECASE):  # What follows is not the answer.
+    if re.match(_DECLINES, answer[:200], re.IGNORECASE):  # What follows is not the answer.
         return False
     if len(answer) > 2 * READ_LIMIT:
         answer = f"{answer[:READ_LIMIT].rstrip(string.digits)} [cut] {answer[-READ_LIMIT:].lstrip(string.digits)}"
@@ -67,16 +76,29 @@ def _number_is_right(question: str, gold: str, answer: str) -> bool:
             return False
         if not (gold := gold.replace(serial, "").strip(" .")):
             return True
-    wanted = find_values(gold)
+    wanted, given = find_values(gold), find_values(answer)
+    if months := find_months(gold, wanted):
+        if not _months_agree(months, given, answer):
+            return False
+        if any(month.qualifier for month in months) and not (wanted := find_values(blank_out(gold, months))):
+            return True
     if not wanted:
         words = set(re.findall(r"\w+", gold))
         return bool(words) and words <= set(re.findall(r"\w+", answer))
     if _other_weekday(wanted, gold, answer):
         return False
-    given = find_values(answer)
     if "how many" in plain(question):
         given = [value for value in given if not value.is_money or any(one.is_money for one in wanted)]
     return all(_is_stated(value, wanted, _comparable(value, given), answer) for value in wanted)
+
+
+def _months_agree(wanted: Sequence[Value], values: Sequence[Value], answer: str) -> bool:
+    """A month with its year must be stated. One without, as in "3 nights in May", may be omitted but not changed."""
+    given = [*find_months(answer, values), *(month_of(value) for value in values if value.kind == "date")]
+    given.sort(key=lambda value: value.start)
+    if any(month.qualifier for month in wanted):
+        return all(_is_stated(month, wanted, given, answer) for month in wanted)
+    return not given or any(_equal(month, value) for month in wanted for value in given)
 
 
 def _other_weekday(wanted: Sequence[Value], gold: str, answer: str) -> bool:
@@ -101,7 +123,7 @@ def _equal(gold: Value, value: Value) -> bool:
 
 
 def _is_stated(gold: Value, wanted: Sequence[Value], given: Sequence[Value], answer: str) -> bool:
-    stated = [value for value in given if _equal(gold, value) and not _follows(_DENIAL, value, answer)]
+    stated = [value for value in given if _equal(gold, value) and not _is_denied(value, answer)]
     if not stated:
         return False
     others = {value for value in given if not any(_equal(one, value) for one in wanted)}
@@ -118,8 +140,12 @@ def _is_stated(gold: Value, wanted: Sequence[Value], given: Sequence[Value], ans
     )
 
 
-def _follows(pattern: str, value: Value, answer: str) -> bool:
-    return bool(re.search(pattern, answer[max(value.start - 40, 0) : value.start]))
+def _is_denied(value: Value, answer: str) -> bool:
+    return _follows(_DENIAL, value, answer) or _follows(_NOT_FOUND, value, answer, reach=80)
+
+
+def _follows(pattern: str, value: Value, answer: str, reach: int = 40) -> bool:
+    return bool(re.search(pattern, answer[max(value.start - reach, 0) : value.start]))
 
 
 def _is_aside(value: Value, answer: str) -> bool:
@@ -135,5 +161,5 @@ def _are_rivals(left: Value, right: Value, answer: str) -> bool:
         # "3-4 days" is a guess. An event's hours, or a change "from" one date or price, commit to both ends.
         if left.kind == "time":
             return _follows("between $", left, answer)
-        return not (_follows("from $", left, answer) and (left.kind == "date" or left.is_money))
+        return not (_follows("from $", left, answer) and (left.kind in ("date", "month") or left.is_money))
     return len(gap) <= 10 and bool(re.fullmatch(_LIST, gap)) and left.is_money == right.is_money

@@ -2,15 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from typing import Literal
 
 from judges.words import MONTH, ORDINAL, SMALL_NUMBERS, month_number, plain, with_relative_days_named
 
-Kind = Literal["date", "time", "number"]
+Kind = Literal["date", "month", "time", "number"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +74,12 @@ _DATES = (
     rf"{_FRESH}(?P<days>\d\d?)(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<year>\d{{4}}|\d\d)\b(?![-.]\d)",
     rf"{_FRESH}{_DAYS}[ -](?:of )?{_MONTH}(?! {_DAY}){_YEAR}",
     rf"\b{_MONTH}\.? ?(?:the )?{_DAYS}{_YEAR}",
+)
+_MONTHS = (
+    r"(?<![\d./-])(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])(?![\d/-])",
+    r"(?<![\d./-])(?P<month>0?[1-9]|1[0-2])[-/](?P<year>(?:19|20)\d\d)(?!\d)",
+    r"(?:(?P<year>\d{4}) ?年 ?)?(?<!\d)(?P<month>0?[1-9]|1[0-2]) ?月",
+    rf"\b(?!may (?!(?:and|or|to|of|in|until|through)\b)[a-z])(?P<month>{MONTH})\b{_YEAR}",
 )
 
 _HALVES = {
@@ -142,8 +148,24 @@ def find_values(text: str) -> list[Value]:
     for pattern, read in [*readers, (_NUMBER, _numbers)]:
         found = [value for match in re.finditer(pattern, text, re.ASCII) for value in read(match)]
         values += found
-        text = _blank_out(text, found)
+        text = blank_out(text, found)
     return sorted(values, key=lambda value: value.start)
+
+
+def find_months(text: str, values: Sequence[Value]) -> list[Value]:
+    """The months that a text names without a day, given its other values."""
+    months: list[Value] = []
+    text = blank_out(text, [value for value in values if value.kind == "date"])
+    for pattern in _MONTHS:
+        matches = re.finditer(pattern, text, re.ASCII)
+        found = [Value("month", (month_number(match["month"]),), *match.span(), match["year"]) for match in matches]
+        months += found
+        text = blank_out(text, found)
+    return months
+
+
+def month_of(day: Value) -> Value:
+    return replace(day, kind="month", readings=tuple(pair[0] for pair in day.readings if isinstance(pair, tuple)))
 
 
 def qualifiers_agree(one: str | None, other: str | None) -> bool:
@@ -153,7 +175,7 @@ def qualifiers_agree(one: str | None, other: str | None) -> bool:
     return one in _SHARED_SIGNS.get(other, ()) or other in _SHARED_SIGNS.get(one, ())
 
 
-def _blank_out(text: str, values: list[Value]) -> str:
+def blank_out(text: str, values: list[Value]) -> str:
     letters = list(text)
     for value in values:
         letters[value.start : value.end] = "\0" * (value.end - value.start)

@@ -237,3 +237,39 @@ def test_a_megabyte_of_anything_is_scored(unit):
     for score in (official_score, strict_score):
         assert score("number", TODAY, "£127.50", flood) == 0
         assert score("list_recall", TODAY, "20190304_101112", flood) == 0
+
+
+@pytest.mark.parametrize(
+    ("gold", "right", "wrong"),
+    [
+        (
+            "March 2024",
+            ["Mar. 2024", "in March of 2024", "2024-03", "03/2024", "2024年3月", "March", "On 15 March 2024"],
+            ["April 2024", "March 2023", "2024", "2024-04", "March or April 2024", "3 April 2024", "not March 2024"],
+        ),
+        ("May 2024", ["May", "2024-05-17"], ["I may say June 2024"]),
+        ("March to May 2024", ["From March 2024 until May 2024"], ["April to May 2024"]),
+        ("£40 in March 2024", ["March 2024: £40"], ["£40 in June 2024", "£41 in March 2024"]),
+        ("3 nights in March", ["3 nights", "3 nights from 4 March"], ["3 nights in April"]),
+        ("2024", ["March 2024"], ["March 2023"]),
+        (
+            "£412",
+            [
+                "Unknown Pleasures cost £412",
+                "I found no evidence of a refund, so £412.",
+                "There is no record of any charge other than £412",
+                "I couldn't find a receipt but the email says £412",
+            ],
+            [
+                "Unknown - I found no evidence of a £412 charge",
+                "Unknown — perhaps £412",
+                "Answer: **Unknown** (£412 was another trip)",
+                "I don't know. £412?",
+                "There is no record of a payment of £412.",
+                "I could not find a £412 charge",
+            ],
+        ),
+    ],
+)
+def test_strict_score_reads_months_and_abstentions(gold, right, wrong):
+    assert [answer for answer in right + wrong if strict_score("number", "", gold, answer)] == right
