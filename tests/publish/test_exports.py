@@ -149,11 +149,11 @@ def test_harbors_own_validator_accepts_them(trajectories, tmp_path):
     assert statuses == [0, 0, 1]
 
 
-@pytest.mark.parametrize("name", ["atm", "ama"])
-def test_a_submission_warns_of_its_arms_marks(tmp_path, name):
+@pytest.mark.parametrize(("name", "benchmark"), [("atm", "ATM-Bench"), ("ama", "AMA-Bench")])
+def test_a_submission_warns_of_its_arms_marks(tmp_path, name, benchmark):
     def messages(folder, record, **changes):
-        run = write_run(tmp_path / folder, (record, right(5)), **changes)
+        run = write_run(tmp_path / folder, (record, right(5)), benchmark=benchmark, rubric_name=name, **changes)
         return invoke("export", run, "--format", name, "--out", tmp_path / f"{folder}-out").stderr
 
-    assert "is marked: stand-in model; subset" in messages("marked", arm(marks=("stand-in model",)), split_size=31)
+    assert "is marked: subset; stand-in model" in messages("marked", arm(marks=("stand-in model",)), split_size=31)
     assert "is marked" not in messages("plain", arm())
