@@ -112,6 +112,7 @@ def test_missing_gold_replaces_the_lowest_ranked():
 
 @pytest.mark.parametrize("agent", ["bm25", "rag", "mem0", "long-context", "ama-agent"])
 def test_raw_photos_are_refused_before_anything_is_spent(archive, provider, tmp_path, agent):
+    provider.preflight = True
     server = {"model": "hosted_vllm/reader", "base_url": f"{provider.url}/v1", "judge": "none"}
     done = run_cli("run", data=archive, out=tmp_path, agent=agent, memory="raw", sandbox="local", expect=2, **server)
     assert f"{agent} reads text" in done.stderr
