@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from harness.publish.atif import trajectory
 from harness.publish.charges import answer_calls
-from harness.publish.entries import make_entries, marks, why_unscored
+from harness.publish.entries import make_entries, why_unscored
 from harness.publish.submissions import ama_files, atm_files
 from harness.runs.results import ArmResult, Results
 from harness.runs.summary import summarise
@@ -67,7 +67,7 @@ def _spreadsheets(results: Results) -> Files:
     groups = list(dict.fromkeys(name for task in results.manifest.tasks for name in task.groups))
     files = {}
     for (name, arm), summary in zip(_named_arms(results), summarise(results)["arms"], strict=True):
-        rows, caveats = [], "; ".join(marks(arm))
+        rows, caveats = [], "; ".join(arm.marks)
         for result, trial in zip(arm.trials, summary["trials"], strict=True):
             cells = summary | trial | {f"tokens_{bucket}": count for bucket, count in trial["tokens"].items()}
             cells |= {key: "; ".join(trial[key] or ()) for key in ("evidence_seen", "evidence_cited")}

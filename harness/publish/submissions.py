@@ -10,7 +10,6 @@ from statistics import fmean
 
 import judges
 from harness.errors import InputError
-from harness.publish.entries import marks
 from harness.runs.measures import recall
 from harness.runs.records import Manifest, hash_tasks
 from harness.runs.results import ArmResult, TrialResult
@@ -79,7 +78,7 @@ def _json_lines(rows: Iterable[Json]) -> str:
 
 def _row(arm: ArmResult, qs: float) -> str:
     record, spend, found = arm.record, arm.spend, recall(arm, 10)
-    caveats = marks(arm)
+    caveats = arm.marks
     model = [
         record.model,
         record.effort and f"({record.effort})",
@@ -133,7 +132,7 @@ def _submission(arm: ArmResult, trials: Sequence[TrialResult], answers: str) -> 
             **_questions_hash(manifest),
             "predictions_sha256": hashlib.sha256(answers.encode()).hexdigest(),
             "selection": f"Repeat {trials[0].trial.repeat + 1} of {record.repeats} in one run. Failed trials score 0.",
-            "marks": marks(arm),
+            "marks": arm.marks,
         },
         "splits": {
             manifest.split: score(trials)

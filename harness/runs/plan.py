@@ -16,6 +16,7 @@ from harness.runs.settings import ArmSettings, Settings, underscored, validated
 from harness.suites import load_suite
 from harness.suites.base import Suite, Task
 from harness.systems.base import Setup, System
+from harness.systems.baselines.reader import require_text
 from harness.systems.registry import find_system
 from sandboxes import Limits, Sandbox, create_sandbox
 
@@ -119,6 +120,8 @@ def _make_arm(
     if version and version != card.version:
         raise InputError(f"{name} has only one version here, {card.version}. Leave out @{version}.")
     _check_scope(name, card.scope, suite)
+    if card.text_only:
+        require_text(name, wanted.memory, suite.corpus(suite.tasks[0].corpus))
 
     limits: dict[str, float | None] = {"timeout": settings.timeout, "max_trial_cost": settings.max_trial_cost}
     limits |= {"context_window": wanted.context_window} | (asdict(Limits()) if card.sandboxed else {})

@@ -50,5 +50,5 @@ def score_trial(task: Task, trial: Trial, judge: JudgeRecord | None, known: Mapp
     request = answer_request(judge, task, trial)
     verdicts = tuple(known.get(verdict_key(judge, model, request)) for model in judge.models)
     values = [verdict.value if verdict else None for verdict in verdicts]
-    score = None if None in values else float(bool(judges.majority(values)))
+    score = None if None in values else float(judges.majority(values))
     return Scores(score, score, verdicts, support)
