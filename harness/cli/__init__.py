@@ -1,5 +1,7 @@
 """The command line. Each command is a module here that imports its work only when it runs."""
 
+import atexit
+import gc
 import shlex
 import signal
 import sys
@@ -63,6 +65,9 @@ def main() -> None:
     Start with `atm-harness demo`, which needs no key. Exit status: 0 complete, 1 incomplete or a failed check,
     2 bad input, 130 interrupted.
     """
+    # Imports make many lasting objects, which need no search for cycles, either then or at exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     # A background job starts with SIGINT ignored, and a scheduler stops a job with SIGTERM.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))

@@ -1,9 +1,12 @@
 """ATM-Bench, and any archive in its layout."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import sgm_fs
+from harness.cache import built_once, private_cache
 from harness.errors import InputError
 from harness.suites.atm_corpus import ArchiveCorpus, archive_errors
 from harness.suites.base import Suite, Task
@@ -39,12 +42,9 @@ def load_atm(path: Path, split: str | None = None, questions: Path | None = None
         benchmark, split, tasks = read_split(file) if questions else (ATM_BENCH, split, read_tasks(file))
         if benchmark == ATM_BENCH and (archive.root / "demo.json").is_file():
             benchmark = "ATM demo"
-        ids, documents = set(), []
-        for row in archive.rows():  # Also finds a malformed file before anything is spent.
-            ids.add(row.id)
-            if is_document(row):
-                documents.append(row)
-        refuse_leaks(documents, tasks, file)
+        ids, has_documents = _survey(archive)
+        if has_documents:
+            refuse_leaks(list(filter(is_document, archive.rows())), tasks, file)
         corpus = ArchiveCorpus(archive)
         return Suite(
             benchmark=benchmark,
@@ -56,6 +56,18 @@ def load_atm(path: Path, split: str | None = None, questions: Path | None = None
             rubric="atm",
             warnings=_missing_gold(tasks, ids),
         )
+
+
+def _survey(archive: Archive) -> tuple[set[str], bool]:
+    """Its ids, and whether it holds documents. Reading every record, once, also finds a malformed file early."""
+
+    def read(folder: Path) -> None:
+        rows = [(row.id, is_document(row)) for row in archive.rows()]
+        (folder / "rows.json").write_text(json.dumps(rows))
+
+    folder = built_once(private_cache("views") / f"survey-{sgm_fs.VIEW_FORMAT}-{archive.content_hash[:32]}", read)
+    rows = json.loads((folder / "rows.json").read_text())
+    return {name for name, _ in rows}, any(document for _, document in rows)
 
 
 def _split_files(root: Path) -> dict[str, Path]:

@@ -15,8 +15,8 @@ def require(condition, reason):
 
 
 def shared_data(relative):
-    """Third-party test data, which lives beside the checkout and is never committed."""
-    path = ROOT.parent / "shared" / "data" / relative
+    """Third-party test data, which is never committed."""
+    path = Path(os.environ.get("ATM_TEST_DATA") or ROOT.parent / "shared" / "data") / relative
     if not path.exists():
-        pytest.skip(f"third-party data is absent: {relative}")
+        pytest.skip(f"third-party data is absent (see ATM_TEST_DATA): {relative}")
     return path
