@@ -1,4 +1,5 @@
 import json
+from importlib import import_module
 
 import pytest
 
@@ -16,6 +17,7 @@ MEDIA_FILES = {f"data/raw_memory/{name}" for name in MEDIA}
 def hub(tmp_path, monkeypatch):
     source = write_archive(tmp_path / "source")
     server = Hub({name: (source / name).read_bytes() for name in files_under(source)})
+    import_module("huggingface_hub.constants")  # Or it would keep this address for every later test.
     monkeypatch.setenv("HF_ENDPOINT", server.url)
     yield server
     server.shutdown()

@@ -105,6 +105,8 @@ class Worker:
         if process:
             with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a dead group.
                 os.killpg(process.pid, signal.SIGKILL)
+            if process.stdin:
+                process.stdin.close()
             await process.wait()
 
     def _environment(self, home: Path) -> dict[str, str]:
