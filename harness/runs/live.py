@@ -41,10 +41,12 @@ def showing(tally: Tally) -> Iterator[Callable[[], None]]:
     def refresh() -> None:
         nonlocal logged
         bar.update(task, completed=tally.done)
-        if not console.is_terminal and (time.monotonic() - logged > LOG_SECONDS or tally.done == tally.total):
+        if not console.is_terminal and time.monotonic() - logged > LOG_SECONDS and tally.done < tally.total:
             logged = time.monotonic()
             say(str(tally))
 
     with Progress(*columns, console=console, refresh_per_second=2, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=tally.total, completed=tally.done, tally=tally)
         yield refresh
+    if not console.is_terminal:
+        say(str(tally))

@@ -28,7 +28,7 @@ def print_results(results: Results, as_json: bool = False) -> None:
         return
     manifest, arms = results.manifest, [summarise_arm(arm) for arm in results.arms]
     judge = ", ".join(manifest.judge.models) if manifest.judge else "none"
-    print(f"\n{manifest.benchmark}, {manifest.split}: {len(manifest.tasks)} questions. Judge: {judge}.")
+    print(f"\n{manifest.benchmark}, {manifest.split}. Questions: {len(manifest.tasks)}. Judge: {judge}.")
     print_table(("Agent", "Model", "Memory", "QS", "95% CI", "Strict", "Seen", "Tokens", "Cost"), map(_row, arms), 3)
     for arm in arms:
         print(CONTROL.sub(" ", "\n  ".join([arm["id"], *_details(arm, results)])))
