@@ -52,12 +52,14 @@ def entry(model: str) -> Json:
 @cache
 def relative(model: str) -> Json:
     """The row of the same model from any provider: good for its abilities, not for its price."""
+    if own := entry(model):
+        return own
     name = model.rpartition("/")[2].lower()
-    rows = (row for key, row in _table().items() if key.rpartition("/")[2].lower() == name)
-    return entry(model) or next(rows, {})
+    return next((row for key, row in _table().items() if key.rpartition("/")[2].lower() == name), {})
 
 
 def _table() -> dict[str, Json]:
+    """Not cached: a run needs a few rows of it, and keeps only those."""
     table: dict[str, Json] = orjson.loads(
         (litellm_folder() / "model_prices_and_context_window_backup.json").read_bytes()
     )

@@ -9,7 +9,7 @@ import judges
 from harness.cache import digest
 from harness.publish.charges import Calls, answer_calls, charges
 from harness.runs.measures import RECALL_DEPTHS
-from harness.runs.records import JudgeRecord
+from harness.runs.records import UNFINISHED, JudgeRecord
 from harness.runs.results import ArmResult, Results, TrialResult
 from leaderboard.entry import FORMAT, VERSION, Entry, Evidence, Index, Judge, Question, Tokens, Trial
 from leaderboard.summary import summarise
@@ -26,7 +26,7 @@ def why_unscored(results: Results, arm: ArmResult) -> str | None:
         return None
     lack = f"{len(statuses)} of its {len(arm.trials)} trials have no score"
     state = f"{arm.record.id} is {'unjudged' if arm.complete else 'incomplete'}: {lack}."
-    if {"pending", "infra_error"} & set(statuses):
+    if set(statuses).intersection(UNFINISHED):
         return f"{state} Run the same command again to resume it."
     if "over_limit" in statuses:
         return f"{state} The provider refused their size: use a model with larger limits."

@@ -1,6 +1,5 @@
 """Answers that were made elsewhere, stored as a run so that they are scored and reported like any other."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from harness.cache import digest, private_cache
 from harness.console import warn
 from harness.errors import InputError
 from harness.runs.folder import JOURNALS, RunFolder
-from harness.runs.records import ArmRecord, Manifest, Trial, hash_tasks
+from harness.runs.records import ArmRecord, Manifest, Trial, arm_slug, hash_tasks
 from harness.runs.results import Results, load_results
 from harness.runs.scoring import needs_verdict
 from harness.runs.settings import JudgeSettings
@@ -48,7 +47,7 @@ def read_submission(questions: Path, answers: Path, name: str | None = None) -> 
     rows = list(map(_answer, records))
     given = dict(rows)
     name = as_text(name or answers.name.removesuffix(".gz").rpartition(".")[0] or answers.name)
-    slug = re.sub(r"[^\w.@-]+", "-", name).strip(".-")[:60] or "answers"
+    slug = arm_slug(name)[:60] or "answers"
     # Most files are called answers.jsonl, and `compare` must tell two of them apart.
     arm = ArmRecord(id=f"{slug}_{digest(given)[:6]}", agent=name, metered=False)
     manifest = Manifest(

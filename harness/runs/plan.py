@@ -11,7 +11,7 @@ from harness.cache import digest
 from harness.errors import InputError
 from harness.gateway.models import OFFLINE_MODEL, ModelInfo, describe_model
 from harness.gateway.routes import Route, custom_url, find_route
-from harness.runs.records import ArmRecord, Manifest, hash_tasks
+from harness.runs.records import ArmRecord, Manifest, arm_slug, hash_tasks
 from harness.runs.settings import ArmSettings, Settings, underscored, validated
 from harness.suites import load_suite
 from harness.suites.base import Suite, Task
@@ -128,8 +128,9 @@ def _make_arm(
     label = re.sub(r"^.*/|\.toml$", "", name)
     changed = options.model_dump(mode="json", exclude_defaults=True, exclude={"embedding_base_url"})
     parts = (f"{label}@{version}" if version else label, wanted.model, wanted.effort, wanted.memory)
+    title = wanted.name or "_".join(filter(None, (*parts, digest(changed)[:6] if changed else None)))
     record = ArmRecord(
-        id=_slug(wanted.name or "_".join(filter(None, (*parts, digest(changed)[:6] if changed else None)))),
+        id=arm_slug(title)[:180] or "arm",
         agent=label,
         version=card.version,
         kind=card.kind,
@@ -156,8 +157,3 @@ def _check_scope(name: str, scope: str, suite: Suite) -> None:
 def _split_version(agent: str) -> tuple[str, str | None]:
     name, _, version = (agent, "", "") if agent.endswith(".toml") else agent.partition("@")
     return name, version or None
-
-
-def _slug(text: str) -> str:
-    """Arm ids name exported files."""
-    return re.sub(r"[^\w.@-]+", "-", text).strip(".-")[:180] or "arm"

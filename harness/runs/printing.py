@@ -9,6 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from harness.runs.records import UNFINISHED
 from harness.runs.results import Results
 from harness.runs.summary import summarise, summarise_arm
 from harness.wire.messages import Json
@@ -76,7 +77,7 @@ def _details(arm: Json, results: Results) -> Iterable[str]:
     yield "Trials: " + ", ".join(f"{count} {status}" for status, count in arm["statuses"].items())
     if arm["qs"] is None:
         partial = f"Partial mean over {arm['scored_trials']} scored trials: {_percent(arm['qs_partial'])}."
-        unfinished = arm["statuses"].keys() & {"pending", "infra_error"}
+        unfinished = arm["statuses"].keys() & UNFINISHED
         fix = "Run the same command again to resume." if unfinished else f"Run: atm-harness judge {results.folder.path}"
         fix = "Use a model with larger limits." if "over_limit" in arm["statuses"] and not unfinished else fix
         yield f"{'Open answers are unjudged' if arm['complete'] else 'Incomplete'}. {partial} {fix}"

@@ -1,5 +1,6 @@
 """What a run folder stores. docs/runs.md describes the files."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -111,6 +112,11 @@ class IndexRecord(Stored):
     corpus: str
     seconds: float
     calls: tuple[Call, ...] = ()
+
+
+def arm_slug(text: str) -> str:
+    """Arm ids name exported files."""
+    return re.sub(r"[^\w.@-]+", "-", text).strip(".-")
 
 
 def trial_label(question: str, repeat: int) -> str:

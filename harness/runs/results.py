@@ -10,7 +10,7 @@ import judges
 from harness.gateway.ledger import Call
 from harness.gateway.models import OFFLINE_MODEL
 from harness.runs.folder import RunFolder
-from harness.runs.records import ArmRecord, IndexRecord, Manifest, StoredVerdict, Trial
+from harness.runs.records import UNFINISHED, ArmRecord, IndexRecord, Manifest, StoredVerdict, Trial
 from harness.runs.scoring import Scores, score_trial
 from harness.runs.spend import NOTHING, Spend, total
 from harness.suites.base import Task
@@ -128,7 +128,7 @@ def load_results(path: Path) -> Results:
     trials = {trial.key: trial for trial in folder.rows(Trial)}
     verdicts = {verdict.key: verdict for verdict in folder.rows(StoredVerdict)}
 
-    scored = {trial.attempt for trial in trials.values() if trial.status not in ("infra_error", "pending")}
+    scored = {trial.attempt for trial in trials.values() if trial.status not in UNFINISHED}
     spends: dict[str | None, Spend] = defaultdict(Spend)
     for call in folder.calls():
         arm = arms.get(call.arm) or next(iter(arms.values()))  # A failed start's preflight was paid for too.
