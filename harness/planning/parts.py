@@ -1,4 +1,4 @@
-"""The fixed division of a split into a dev part, which is a third, and a test part. docs/held-out.md has the method."""
+"""The fixed division of a split into a dev part, which is a third, and a test part."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
