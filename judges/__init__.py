@@ -17,7 +17,7 @@ from judges.offline import offline_reply
 from judges.panel import kappa, majority
 from judges.question_type import detect_type
 from judges.strict import listed_items, strict_score
-from judges.transcript import Shown, find_cited, find_seen
+from judges.transcript import Shown, find_cited, find_seen, shows_any
 from judges.verbatim import Verbatim, fields_for, fill, verbatim_request
 from judges.words import QuestionType, abstains
 
@@ -48,6 +48,7 @@ __all__ = [
     "official_score",
     "offline_reply",
     "precision_recall",
+    "shows_any",
     "strict_score",
     "support_request",
     "verbatim_request",

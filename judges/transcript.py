@@ -57,6 +57,15 @@ def find_seen(
     return Sightings(tuple(id_ for id_ in gold if id_ in seen), unattributed, well_formed(excerpt), is_partial)
 
 
+def shows_any(shown: Sequence[Shown], gold: Sequence[str], lookup: ItemLookup, question: str) -> bool:
+    """Tell whether `find_seen` would find a gold item, without the work of making an excerpt."""
+    observations = [observation for part in shown for observation in _observations(part, question)]
+    if observations and seen_in_text(gold, lookup, observations, question):
+        return True
+    pictured, _ = _pictured(shown, gold, lookup)
+    return bool(pictured)
+
+
 def find_cited(answer: str, listed: Sequence[str], lookup: ItemLookup) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The ids that an answer names, in its text or `listed` beside it; and those of them that no item has."""
     given = [id_ if id_ in lookup.ids else as_id(id_) for id_ in listed]

@@ -1,6 +1,7 @@
 """Paired comparisons of two arms on the same questions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import permutations
 from statistics import fmean
 
 from leaderboard.entry import Question, Trial
@@ -19,35 +20,50 @@ VIEWS = ("raw", "descriptive", "sgm", "sgm-fs", "sgm-hybrid")  # Plainest first.
 VIEW_LABELS = {"raw": "raw (SGM off)", "sgm": "sgm (SGM on)"}
 
 
-def view_contrast(a: Identity, b: Identity) -> str | None:
-    """Say what a minus b would measure, if they are one of the pairs of views that are compared unasked."""
-    if differences(a, b) != ["memory"]:
-        return None
-    view_a, lacks_a = _view_and_missing(a)
-    view_b, lacks_b = _view_and_missing(b)
-    if view_a == view_b and lacks_a < lacks_b:
-        return f"Having {_fields(lacks_b - lacks_a)}"
-    if view_a == view_b and lacks_b < lacks_a:
-        return f"Leaving out {_fields(lacks_a - lacks_b)}"
-    return None if lacks_a or lacks_b else CONTRASTS.get((view_a, view_b))
+def usual_view_pairs(views: Collection[str]) -> list[tuple[str, str]]:
+    """Choose the pairs of these views that are compared unasked, with the richer view first."""
+    named = [pair for pair in CONTRASTS if set(pair) <= set(views)]
+    ablations = [(a, b) for a, b in permutations(views, 2) if _has_more_fields(a, b)]
+    return named + ablations
+
+
+def only_view_differs(a: Identity, b: Identity) -> bool:
+    """Tell whether their views are their only difference, and gave them different input."""
+    return differences(a, b) == ["memory"] and not same_input(a, b)
 
 
 def measured_contrast(a: Identity, b: Identity) -> str | None:
-    """Say what a minus b measures, if their views are their only difference and gave them different input."""
-    if differences(a, b) != ["memory"] or same_input(a, b):
+    """Say what a minus b measures, if only their views differ and that difference has a name."""
+    if not only_view_differs(a, b):
         return None
+    view_a, lacks_a = _view_and_missing(str(a.settings["memory"]))
+    view_b, lacks_b = _view_and_missing(str(b.settings["memory"]))
+    if view_a == view_b:
+        return _field_contrast(only_a=lacks_b - lacks_a, only_b=lacks_a - lacks_b)
+    named = CONTRASTS.get((view_a, view_b))
+    if not named or lacks_a != lacks_b:
+        return None
+    return f"{named}, without {_fields(lacks_a)}" if lacks_a else named
+
+
+def _field_contrast(only_a: set[str], only_b: set[str]) -> str | None:
+    """Name the difference between two forms of one view, from the fields that only one of them has."""
+    if only_a and only_b:
+        return f"Having {_fields(only_a)} in place of {_fields(only_b)}"
+    if only_a:
+        return f"Having {_fields(only_a)}"
+    return f"Leaving out {_fields(only_b)}" if only_b else None
+
+
+def _has_more_fields(a: str, b: str) -> bool:
     view_a, lacks_a = _view_and_missing(a)
     view_b, lacks_b = _view_and_missing(b)
-    if view_a == view_b and lacks_a - lacks_b and lacks_b - lacks_a:
-        return f"Having {_fields(lacks_b - lacks_a)} in place of {_fields(lacks_a - lacks_b)}"
-    if lacks_a and lacks_a == lacks_b and (view_a, view_b) in CONTRASTS:
-        return f"{CONTRASTS[view_a, view_b]}, without {_fields(lacks_a)}"
-    return view_contrast(a, b)
+    return view_a == view_b and lacks_a < lacks_b
 
 
-def _view_and_missing(arm: Identity) -> tuple[str, set[str]]:
+def _view_and_missing(name: str) -> tuple[str, set[str]]:
     """Split a name such as sgm:no-ocr into the view and the fields that it leaves out."""
-    view, *words = str(arm.settings["memory"]).split(":")
+    view, *words = name.split(":")
     return view, {word.removeprefix("no-") for word in words}
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
-from leaderboard.contrasts import CONTRASTS, VIEWS, compare_scores, same_input
-from leaderboard.identity import CONDITIONS, differences, group_by
+from leaderboard.contrasts import VIEWS, compare_scores, only_view_differs, usual_view_pairs
+from leaderboard.identity import CONDITIONS, group_by
 from leaderboard.rows import Row, Table, conditions
 from leaderboard.stats import ALPHA, Difference, holm
 
@@ -106,7 +106,7 @@ def view_pairs(table: Table) -> tuple[list[Pair], list[str]]:
     for rows in _systems(table):
         by_view = group_by(rows, lambda row: row.memory or "")
         for richer, plainer in _contrasts([*by_view]):
-            candidates = [(a, b) for a, b in product(by_view[richer], by_view[plainer]) if _only_view_differs(a, b)]
+            candidates = [(a, b) for a, b in product(by_view[richer], by_view[plainer]) if _can_be_paired(a, b)]
             found = _unambiguous([(a, b) for a, b in candidates if a.runs & b.runs])
             used = {row.key for pair in found for row in pair}
             across = _unambiguous([(a, b) for a, b in candidates if used.isdisjoint((a.key, b.key))])
@@ -127,19 +127,19 @@ def _systems(table: Table) -> Iterable[list[Row]]:
 
 
 def _contrasts(views: Sequence[str]) -> list[tuple[str, str]]:
-    """Choose the named contrasts. Any other view is set against the one that it varies, or else the usual one."""
-    chosen = [pair for pair in CONTRASTS if set(pair) <= set(views)]
+    """Choose the usual pairs. So that a chart shows every view, any other is set against the most usual one."""
+    chosen = usual_view_pairs(sorted(views))
     for view in sorted(views, key=lambda view: (-VIEWS.index(view) if view in VIEWS else -len(VIEWS), view)):
-        bases = (view.partition(":")[0], "sgm", *VIEWS, *sorted(views))
+        bases = ("sgm", *VIEWS, *sorted(views))
         base = next((base for base in bases if base in views and base != view), None)
         if base and not any(view in pair for pair in chosen):
-            chosen.append((base, view) if view.startswith(f"{base}:") else (view, base))
+            chosen.append((view, base))
     return chosen
 
 
-def _only_view_differs(a: Row, b: Row) -> bool:
+def _can_be_paired(a: Row, b: Row) -> bool:
     if a.identity and b.identity:
-        return differences(a.identity, b.identity) == ["memory"] and not same_input(a.identity, b.identity)
+        return only_view_differs(a.identity, b.identity)
     return True
 
 

@@ -1,7 +1,7 @@
 """Intervals and tests for scores between 0 and 1, and for ratios. The methods are set out in docs/statistics.md."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import exp, fsum, log, sqrt
 from statistics import NormalDist, StatisticsError, correlation, fmean
@@ -69,6 +69,13 @@ def paired_difference(differences: Sequence[float], clusters: Sequence[str]) -> 
         lost=sum(difference < -TIE for difference in differences),
         detectable=_detectable(means, weights, len(differences)),
     )
+
+
+def won_and_lost(gains: Mapping[str, float]) -> tuple[list[str], list[str]]:
+    """Name the questions on which one arm scored more than another, and those on which it scored less."""
+    won = [question for question, gain in gains.items() if gain > TIE]
+    lost = [question for question, gain in gains.items() if gain < -TIE]
+    return won, lost
 
 
 def paired_p_value(differences: Sequence[float], clusters: Sequence[str]) -> float:

@@ -7,6 +7,7 @@ import click
 from harness.cli.compare import margin_option
 from harness.cli.options import PATH, unscored_option
 from harness.cli.output import private_files
+from harness.errors import HarnessError, InputError
 
 FORMAT_HELP = (
     "entry, bundle, atif, csv, labels, markdown, latex, svg, pdf, png,"
@@ -41,35 +42,40 @@ def export(
     bundle of public data.
     """
     from harness.console import warn
-    from harness.errors import HarnessError
-    from harness.publish.exports import FORMATS, export_files
+    from harness.publish.exports import export_files, submission_warnings
     from harness.publish.output import write_files
     from harness.publish.paper import PAPER_FORMATS, read_claim
+    from harness.replay.bundle.write import bundles_files
     from harness.results.load import load_results
 
+    _refuse_stray_flags(name, columns, sample)
     paths = {run.resolve(): run for run in runs}.values()
     loaded = [load_results(run).lower_bound() if unscored else load_results(run) for run in paths]
     claim = read_claim(loaded, name, margin, baseline)
+    is_bundle = name == "bundle"
     files: Mapping[str, str | bytes]
-    if name == "bundle" and not (columns or sample):
-        from harness.replay.bundle.write import bundles_files
-
+    if is_bundle:
         files, refusals = bundles_files(loaded, include_private)
+        is_public = not include_private
     else:
         files, refusals = export_files(loaded, name, columns.lower().replace(",", " ").split(), claim, sample)
+        is_public = name in ("entry", *PAPER_FORMATS)
     for refusal in refusals:
         warn(f"Left out: {refusal}")
     if not files:
         raise HarnessError(f"{', '.join(map(str, paths))} has nothing to export as {name}, so nothing was written.")
-    submitted = [] if name in (*FORMATS, *PAPER_FORMATS, "labels", "bundle") else loaded
-    for results, arm in ((run, arm) for run in submitted for arm in run.arms if arm.complete and not arm.ranks_only):
-        if arm.unscored:
-            warn(f"Only its answers are written. {results.why_unscored(arm)}")
-        if arm.marks:
-            warn(f"{arm.label} is marked: {'; '.join(arm.marks)}. Say so wherever you submit its answers.")
-    for_publishing = name in ("entry", *PAPER_FORMATS) or (name == "bundle" and not include_private)
-    with nullcontext() if for_publishing else private_files():
-        write_files(out, files, "bundle" if name == "bundle" else "export", prune=name == "bundle")
+    for results in loaded:
+        for warning in submission_warnings(results, name):
+            warn(warning)
+    with nullcontext() if is_public else private_files():
+        write_files(out, files, "bundle" if is_bundle else "export", prune=is_bundle)
     for written in dict.fromkeys(path.partition("/")[0] for path in files):
         print(out / written)
     raise SystemExit(1 if refusals else 0)
+
+
+def _refuse_stray_flags(name: str, columns: str, sample: int | None) -> None:
+    if columns and name not in ("markdown", "latex"):
+        raise InputError("--columns chooses the columns of a table. Use it with --format markdown or --format latex.")
+    if sample and name != "labels":
+        raise InputError("--sample sizes a sheet of labels. Use it with --format labels.")

@@ -51,7 +51,7 @@ async def translate(url: str, account: Account, request: Request) -> WholeReply:
         return _rejection(account.fault, request)
     account.thoughts.keep_signatures(normal.message, reader.signatures())
     if account.transcript and account.last_reply:
-        account.transcript.add(request.conversation, normal.message, account.last_reply.id)
+        account.transcript.add(request.conversation, normal.message, account.last_reply)
     return normal.reply
 
 

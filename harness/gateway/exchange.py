@@ -205,7 +205,7 @@ class Exchange:
         if request.slot:
             account.thoughts.keep(request.slot, said, self._reader.thinking_as_sent(said))
         if account.transcript and not request.translated and request.wire.action != "embed":
-            account.transcript.add(request.conversation, said, self.call.id)
+            account.transcript.add(request.conversation, said, self.call)
 
     def _was_rejected(self) -> bool:
         """Tell whether the model never worked on it. The counts that open an Anthropic stream are no bill."""

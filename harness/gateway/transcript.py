@@ -21,6 +21,16 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
+class Reading:
+    """All that one call sent to the model. The steps hold a message once, but each call pays for it again."""
+
+    call: Call
+    messages: tuple[Message, ...]
+    tools: tuple[Tool, ...]
+    steps: int  # How many steps there were before its reply.
+
+
+@dataclass(frozen=True, slots=True)
 class Setback:
     """An account's fault, without its words, which may hold an address."""
 
@@ -49,12 +59,14 @@ class Transcript:
         self.tools: dict[tuple[str, str], Tool] = {}  # All that were offered, by group and name.
         self.served: dict[str, list[str]] = {}  # For each of the arm's MCP servers, the tool of each call that worked.
         self.log = self.stderr = ""  # The ends of what the agent's program printed.
+        self.readings: list[Reading] = []
         self.replies: list[Served] = []
         self.bills: dict[str, str] = {}  # The hash of each of its rows in the ledger, by id.
         self._kept: Counter[Hashable] = Counter()
+        self._copies: dict[Message, Message] = {}  # So that the readings hold a long conversation in memory once.
         self._unserved: list[tuple[Conversation, str | None]] = []
 
-    def add(self, asked: Conversation, reply: Message, call: str | None) -> None:
+    def add(self, asked: Conversation, reply: Message, call: Call | None) -> None:
         self.tools |= {(tool.group, tool.name): tool for tool in asked.tools}
         self._learn_call_ids(asked)
         unmatched = dict(self._kept)  # A copy keeps its hashes, which are slow to take of long messages.
@@ -65,8 +77,12 @@ class Transcript:
                 unmatched[key] = left - 1
             else:
                 self._keep(Step(message))
-        self._keep(Step(reply, call))
-        self._unserved.append((asked, call))
+        if call:
+            messages = tuple(self._copies.setdefault(message, message) for message in asked.messages)
+            self.readings.append(Reading(call, messages, asked.tools, len(self.steps)))
+        call_id = call.id if call else None
+        self._keep(Step(reply, call_id))
+        self._unserved.append((asked, call_id))
 
     def take_call(self, asked: Conversation) -> str | None:
         """Name the call that answered this very request, if one did."""

@@ -45,6 +45,9 @@ class Division:
 def divide(tasks: Sequence[Task]) -> Division:
     """Divide a split. Neither the order of its file nor any setting changes the result.
 
+    Clusters that share gold items are joined into blocks. Each block, the largest first, goes to the part that keeps
+    the dev part nearer a third, both of the whole and of each type and breakdown.
+
     Published scores rest on this division, so a change to it makes another benchmark.
     """
     surplus = Counter[Hashable]()  # By stratum: how far the dev part is above its share so far, in thirds.

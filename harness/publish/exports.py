@@ -1,7 +1,7 @@
 """Each export format as the text of its files, by relative path."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from harness.errors import InputError
 from harness.plugins import find_plugin
@@ -30,10 +30,8 @@ def export_files(
     runs: Sequence[Results], name: str, columns: Sequence[str] = (), claim: Claim = NO_CLAIM, sample: int | None = None
 ) -> tuple[Mapping[str, str | bytes], list[str]]:
     """Make the files of one format, and say why any arm has none."""
-    if columns and name not in ("markdown", "latex"):
-        raise InputError("--columns chooses the columns of a table. Use it with --format markdown or --format latex.")
-    if name == LABELS or sample:
-        return label_files(runs, name, sample), []
+    if name == LABELS:
+        return label_files(runs, sample), []
     if name in PAPER_FORMATS:
         return paper_files(runs, name, columns, claim), [why for run in runs for why in _refusals(run, _is_scored)]
     files = Files()
@@ -49,8 +47,23 @@ def export_files(
     return files, refusals
 
 
+def submission_warnings(results: Results, name: str) -> Iterator[str]:
+    """Say what a benchmark's own format cannot carry."""
+    if name != _benchmark_format(results):
+        return
+    for arm in filter(_has_every_answer, results.arms):
+        if arm.unscored:
+            yield f"Only its answers are written. {results.why_unscored(arm)}"
+        if arm.marks:
+            yield f"{arm.label} is marked: {'; '.join(arm.marks)}. Say so wherever you submit its answers."
+
+
+def _benchmark_format(results: Results) -> str:
+    return find_plugin(results.manifest.plugin, "benchmarks").name
+
+
 def _format(results: Results, name: str) -> Format:
-    own = {find_plugin(results.manifest.plugin, "benchmarks").name: (_submissions, _has_every_answer)}
+    own = {_benchmark_format(results): (_submissions, _has_every_answer)}
     formats = FORMATS | (own if results.benchmark.export else {})
     if name not in formats:
         choices = " or ".join(f"--format {name}" for name in [*reversed(formats), "bundle", LABELS, *PAPER_FORMATS])

@@ -12,13 +12,11 @@ SAMPLE = 100
 BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel garbles the very amounts and names that are to be checked.
 
 
-def label_files(runs: Sequence[Results], name: str, sample: int | None) -> dict[str, str]:
+def label_files(runs: Sequence[Results], sample: int | None) -> dict[str, str]:
     """Draw from the distinct answers of all arms. No cell tells the arm, the repeat or the judge's verdict.
 
     An answer's key is a hash, so their order is a shuffle, and a larger sample starts with the smaller one.
     """
-    if name != LABELS:
-        raise InputError("--sample sizes a sheet of labels. Use it with --format labels.")
     answers = {answer_key(result): result for run in runs for arm in run.arms for result in open_answers(arm)}
     rows = [
         {

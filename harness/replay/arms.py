@@ -17,6 +17,7 @@ from harness.planning.settings import Settings
 from harness.planning.spec import ArmSpec
 from harness.planning.windows import with_recorded_windows
 from harness.plugins import FILE_NAME, list_plugins
+from harness.protocols import checkout_to_repeat
 from harness.replay.source import Source
 from harness.results.arms import ArmResult
 from harness.store.kept import kept_spec
@@ -54,9 +55,7 @@ class CannotReplayError(Exception):
 def plan_ground(source: Source, record: ArmRecord, choices: Choices) -> Plan:
     """Load the questions, the protocol and the sandbox that an arm had. The plan has no arms yet."""
     stored = record.source
-    official = choices.official or _recorded_path(record, "official")
-    if record.official and not official:
-        raise InputError(f"{source.path} was made with --official. Add --official, and name a clone of the benchmark.")
+    checkout = checkout_to_repeat(record.official, choices.official or _recorded_path(record, "official"))
     questions = choices.questions or _recorded_path(record, "questions")
     given = {
         "data": choices.data,
@@ -64,7 +63,7 @@ def plan_ground(source: Source, record: ArmRecord, choices: Choices) -> Plan:
         "benchmark": source.benchmark(choices.run_plugins),
         "split": stored.get("split"),
         "questions": questions,
-        "official": official if record.official else None,
+        "official": checkout,
         "sandbox": choices.sandbox or _sandbox(source, record),
         "image": choices.image or (stored.get("image") if source.is_own(record) else None),
     }

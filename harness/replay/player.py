@@ -49,7 +49,7 @@ class Player:
         if said and account.transcript:
             if served.body and served.status == 200 and request.wire.name == "gemini":
                 said = read_reply(served).message()  # Its calls may have had no ids, which the agent then gives them.
-            account.transcript.add(request.conversation, said, served.call)
+            account.transcript.add(request.conversation, said, call)
             renamed = self._renamed(said, account.transcript.steps)
             if served.body is None or renamed != said:
                 whole = _written(renamed, request, call.usage if call else Usage())

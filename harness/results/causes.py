@@ -1,12 +1,14 @@
-"""Why a trial lost points, from its record alone."""
+"""Why a trial lost points, and where one arm gained on another, from their records alone."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 import judges
 from harness.results.arms import ArmResult, TrialResult
 from leaderboard.identity import group_by
+from leaderboard.stats import won_and_lost
 
 # In the order in which they are tried. A trial has the first that fits.
 CAUSES = {
@@ -22,6 +24,24 @@ CAUSES = {
     "seen_but_wrong": "evidence seen, but wrong",
     "wrong": "wrong, with no record of the evidence",
 }
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The questions on which one arm scored more, and less, than another."""
+
+    id: str  # The other arm's.
+    label: str
+    questions: int  # Those that both have a score for.
+    won: list[str]
+    lost: list[str]
+
+    @classmethod
+    def of(cls, arm: ArmResult, other: ArmResult) -> "Tally":
+        theirs = _scores(other)
+        gains = {question: score - theirs[question] for question, score in _scores(arm).items() if question in theirs}
+        won, lost = won_and_lost(gains)
+        return cls(other.record.id, other.label, len(gains), won, lost)
 
 
 def cause_of(result: TrialResult) -> str | None:
@@ -49,12 +69,10 @@ def points_lost(arm: ArmResult) -> dict[str, float] | None:
 
 def what_moved(a: ArmResult, b: ArmResult) -> dict[str, object]:
     """Describe a pair: the questions that a won and lost, and the causes whose losses changed."""
-    scores_a = _question_scores(a)
-    scores_b = _question_scores(b)
-    gains = {question: round(score - scores_b[question], 9) for question, score in scores_a.items()}
+    tally = Tally.of(a, b)
     return {
-        "won_questions": [question for question, gain in gains.items() if gain > 0],
-        "lost_questions": [question for question, gain in gains.items() if gain < 0],
+        "won_questions": tally.won,
+        "lost_questions": tally.lost,
         "points_lost_change": causes_moved(a.trials, b.trials),
     }
 
@@ -68,8 +86,11 @@ def causes_moved(a: Sequence[TrialResult], b: Sequence[TrialResult]) -> dict[str
     return {cause: change for cause, change in in_order if round(change, 12)}
 
 
-def _question_scores(arm: ArmResult) -> dict[str, float]:
-    by_question = group_by(arm.trials, lambda result: result.trial.question)
+def _scores(arm: ArmResult) -> dict[str, float]:
+    """Give the mean over the repeats of each question whose trials all have a score."""
+    unscored = {result.trial.question for result in arm.unscored}
+    scored = (result for result in arm.trials if result.trial.question not in unscored)
+    by_question = group_by(scored, lambda result: result.trial.question)
     return {question: fmean(result.score or 0 for result in results) for question, results in by_question.items()}
 
 

@@ -12,13 +12,12 @@ from harness.results.recall import compare_recalls, is_compared_by_recall
 from harness.store.records import Manifest
 from harness.wire.messages import Json
 from leaderboard.contrasts import (
-    CONTRASTS,
     VIEWS,
     compare_scores,
     compare_spending,
     measured_contrast,
     same_input,
-    view_contrast,
+    usual_view_pairs,
 )
 from leaderboard.entry import Trial
 from leaderboard.identity import describe_difference, differences, group_by, labels
@@ -45,10 +44,6 @@ class Pair:
     @property
     def differences(self) -> list[str]:
         return differences(self.a.identity, self.b.identity)
-
-    @property
-    def intended_contrast(self) -> str | None:
-        return view_contrast(self.a.identity, self.b.identity)
 
     @property
     def contrast(self) -> str | None:
@@ -136,10 +131,14 @@ def every_pair(arms: Sequence[ArmResult]) -> list[Pair]:
 
 
 def view_contrasts(arms: Sequence[ArmResult]) -> list[Pair]:
-    pairs = every_pair(arms)
-    order = {contrast: place for place, contrast in enumerate(CONTRASTS.values())}
-    named = (pair for pair in pairs if pair.intended_contrast)
-    return sorted(named, key=lambda pair: order.get(pair.intended_contrast or "", len(order)))
+    """Pair each system's arms in the usual pairs of views."""
+    by_view = group_by(arms, lambda arm: str(arm.record.memory))
+    candidates = (
+        Pair.of(a, b)
+        for richer, plainer in usual_view_pairs(by_view)
+        for a, b in product(by_view[richer], by_view[plainer])
+    )
+    return [pair for pair in candidates if pair.differences == ["memory"]]
 
 
 def compare_pairs(pairs: Sequence[Pair], label: Callable[[ArmResult], str] = lambda arm: arm.label) -> list[Json]:

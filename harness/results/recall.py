@@ -8,7 +8,7 @@ from harness.wire.messages import Json
 from leaderboard.contrasts import measured_contrast
 from leaderboard.identity import differences, group_by
 from leaderboard.rows import HEADLINE_DEPTH
-from leaderboard.stats import holm, paired_difference, score_interval
+from leaderboard.stats import holm, paired_difference, score_interval, won_and_lost
 
 MEASURE = f"recall_at_{HEADLINE_DEPTH}"
 
@@ -61,6 +61,7 @@ def _compare(a: ArmResult, b: ArmResult, label: Callable[[ArmResult], str]) -> J
     shared = [question for question in a.questions if question.id in first and question.id in second]
     gains = {question.id: round(first[question.id] - second[question.id], 12) for question in shared}
     difference = paired_difference(list(gains.values()), [question.cluster for question in shared])
+    won, lost = won_and_lost(gains)
     return {
         "a": a.record.id,
         "b": b.record.id,
@@ -79,8 +80,8 @@ def _compare(a: ArmResult, b: ArmResult, label: Callable[[ArmResult], str]) -> J
         "questions": len(shared),
         "won": difference.won,
         "lost": difference.lost,
-        "won_questions": [question for question, gain in gains.items() if gain > 0],
-        "lost_questions": [question for question, gain in gains.items() if gain < 0],
+        "won_questions": won,
+        "lost_questions": lost,
         "points_lost_change": {},
         "detectable_difference": difference.detectable,
         "marks": list(dict.fromkeys(a.marks + b.marks)),

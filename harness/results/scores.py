@@ -28,15 +28,8 @@ def needs_verdict(task: Task, trial: Trial) -> bool:
 
 
 def answer_request(judge: JudgeRecord, task: Task, trial: Trial) -> judges.Request:
-    return request_for(
-        judge, task.question.text, task.gold, trial.answer, {**task.facts, "background": task.background}
-    )
-
-
-def request_for(judge: JudgeRecord, question: str, gold: str, answer: str, facts: Mapping[str, str]) -> judges.Request:
-    if judge.verbatim:
-        return judges.verbatim_request(judge.rubric, judge.verbatim, question, gold, answer, facts)
-    return judges.answer_request(judge.rubric, question, gold, answer, facts.get("background", ""), judge.wording)
+    facts = {**task.facts, "background": task.background}
+    return judge.request(task.question.text, task.gold, trial.answer, facts)
 
 
 def support_case(judge: JudgeRecord, task: Task, trial: Trial) -> judges.Request:

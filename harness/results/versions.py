@@ -1,10 +1,8 @@
 """The table of versions: how each one did, beside the version before it and the baseline."""
 
-from dataclasses import dataclass
-from statistics import fmean
-
 from harness.results.arms import ArmResult, Results
 from harness.results.baselines import baseline_of
+from harness.results.causes import Tally
 from harness.wire.messages import Json
 from leaderboard.formats import UNKNOWN, percent, quantity
 from leaderboard.identity import differences, group_by
@@ -15,26 +13,6 @@ NOTE = (
     "A version's score and tokens are over its own questions. +2 -1 of 15 means two questions won and one lost, of the"
     " 15 that both arms have a score for."
 )
-TIE = 1e-9
-
-
-@dataclass(frozen=True)
-class Tally:
-    """The questions on which one arm scored more, and less, than another."""
-
-    id: str  # The other arm's.
-    label: str
-    questions: int  # Those that both have a score for.
-    won: list[str]
-    lost: list[str]
-
-    @classmethod
-    def of(cls, arm: ArmResult, other: ArmResult) -> "Tally":
-        theirs = _scores(other)
-        gains = {question: score - theirs[question] for question, score in _scores(arm).items() if question in theirs}
-        won = [question for question, gain in gains.items() if gain > TIE]
-        lost = [question for question, gain in gains.items() if gain < -TIE]
-        return cls(other.record.id, other.label, len(gains), won, lost)
 
 
 def version_rows(results: Results) -> list[Json]:
@@ -83,14 +61,6 @@ def _row(arm: ArmResult, before: ArmResult | None, baseline: ArmResult | None) -
         "against_previous": vars(Tally.of(arm, before)) if before else None,
         "against_baseline": vars(Tally.of(arm, baseline)) if baseline else None,
     }
-
-
-def _scores(arm: ArmResult) -> dict[str, float]:
-    """Give the mean over the repeats of each question whose trials all have a score."""
-    unscored = {result.trial.question for result in arm.unscored}
-    scored = (result for result in arm.trials if result.trial.question not in unscored)
-    by_question = group_by(scored, lambda result: result.trial.question)
-    return {question: fmean(result.score or 0 for result in results) for question, results in by_question.items()}
 
 
 def _tally_text(tally: Json | None) -> str:

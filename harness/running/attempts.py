@@ -19,7 +19,6 @@ from harness.running.endings import Ending, decide_ending, unless_within_old_lim
 from harness.running.preflight import check_models, check_sandbox, greet
 from harness.running.prepared import PreparationError, PreparedCache
 from harness.running.probes import PROBES, Attempt
-from harness.running.requests import ItemisedTranscript
 from harness.store.packing import pack_transcript
 from harness.store.records import IndexRecord, Trial, trial_label
 from harness.suites.aliases import Aliases
@@ -78,14 +77,13 @@ class TrialRunner:
         for name, arm in self._arms.items():
             if any(probe.has_checks for probe in self._probes[name]):
                 with suppress(PreparationError):  # Its trials will meet the fault, and deal with it.
-                    async with self._ready(arm, Attempt(self._plan.tasks[0], ItemisedTranscript())):
+                    async with self._ready(arm, Attempt(self._plan.tasks[0])):
                         pass
 
     async def attempt(self, job: Job) -> Outcome:
         arm = self._arms[job.arm]
-        attempt = Attempt(job.task, ItemisedTranscript())
+        attempt = Attempt(job.task)
         account = job.watch.account = self._open_account(arm, job, attempt.transcript)
-        attempt.transcript.last_call = lambda: account.last_reply
         seconds = None
         fault = None
         try:

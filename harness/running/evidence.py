@@ -9,7 +9,7 @@ from harness.running.own_views import OwnView
 from harness.suites.base import Corpus, Task
 from harness.systems.base import Answer
 from harness.wire.messages import Message
-from judges import ItemLookup, Shown, Source, find_cited, find_seen
+from judges import ItemLookup, Shown, Source, find_cited, find_seen, shows_any
 
 
 class Evidence(BaseModel):
@@ -48,6 +48,16 @@ def assess_evidence(
         excerpt=sightings.excerpt,
         excerpt_is_partial=sightings.excerpt_is_partial,
     )
+
+
+def has_seen_gold(
+    task: Task, corpus: Corpus, id_pattern: str | None, messages: Sequence[Message], own_view: OwnView | None
+) -> bool:
+    shown = list(_shown(messages))
+    question = task.question.text
+    if own_view and own_view.trace(task.evidence, shown, question):
+        return True
+    return shows_any(shown, task.evidence, lookup_of(corpus, id_pattern), question)
 
 
 def _shown(messages: Sequence[Message]) -> Iterator[Shown]:

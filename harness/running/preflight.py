@@ -17,7 +17,6 @@ from harness.gateway.routes import Route
 from harness.gateway.server import Gateway
 from harness.planning.arms import Arm, Routes
 from harness.planning.plan import Plan
-from harness.results.scores import request_for
 from harness.running.arrival import Served
 from harness.running.evidence import lookup_of
 from harness.running.judging import Judging
@@ -136,7 +135,7 @@ async def check_judge(
     judge: JudgeRecord, routes: Mapping[str, Route], judging: Judging, arm: str, needed: bool = True
 ) -> None:
     """Ask each judge for a verdict. A wrong setting stops the run; a passing fault leaves answers to judge later."""
-    request = request_for(judge, "Which colour is a clear daytime sky?", "Blue", "Blue", {})
+    request = judge.request("Which colour is a clear daytime sky?", "Blue", "Blue", {})
     for model, route in routes.items():
         account = Account("preflight", [route], arm, effort=judge.efforts[model])
         try:

@@ -1,7 +1,7 @@
 """What is checked before an arm is asked, and measured of each attempt afterwards. Each is a probe."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,14 @@ import anyio
 
 from harness.cache import digest
 from harness.gateway.server import Gateway
+from harness.gateway.transcript import Reading, Transcript
 from harness.planning.arms import Arm, Routes
 from harness.planning.plan import Plan
 from harness.running.arrival import Served, arrivals, own_tools
-from harness.running.evidence import assess_evidence
+from harness.running.evidence import assess_evidence, has_seen_gold
 from harness.running.own_views import OwnView
 from harness.running.preflight import check_own_view, check_servers
 from harness.running.product_use import was_recalled_unasked
-from harness.running.requests import ItemisedTranscript, Request
 from harness.running.survival import GoldTracer
 from harness.running.token_sources import Authors, trace_tokens
 from harness.running.tool_results import tool_results
@@ -40,7 +40,7 @@ class Attempt:
     """What is known of an attempt so far. Its ids are those that its view gives."""
 
     task: Task
-    transcript: ItemisedTranscript
+    transcript: Transcript = field(default_factory=Transcript)
     prepared: object = None
     answer: Answer | None = None  # None if the timeout or a fault ended it.
     is_answered: bool = False
@@ -114,17 +114,22 @@ class Evidence(Probe):
         attempt.excerpt = self.arm.view.aliases(corpus).swap(evidence.excerpt)
         can_be_judged = messages and task.evidence and attempt.is_answered
         excerpt_hash = digest(attempt.excerpt) if can_be_judged else None
-
-        def has_seen_gold(request: Request) -> bool:
-            so_far = messages[: request.steps]
-            return bool(assess_evidence(task, corpus, self.plan.benchmark.id_pattern, so_far, answer, own_view).seen)
-
-        first_gold_call = None
-        requests = attempt.transcript.requests
-        if evidence.seen and requests:  # So the last request has seen it, if no other has.
-            first_gold_call = requests[bisect_left(requests[:-1], True, key=has_seen_gold)].call.id
+        first_gold_call = self._first_gold_call(attempt, corpus, own_view) if evidence.seen else None
         found = evidence.model_dump(exclude={"excerpt"})
         return found | {"excerpt_hash": excerpt_hash, "first_gold_call": first_gold_call}
+
+    def _first_gold_call(self, attempt: Attempt, corpus: Corpus, own_view: OwnView | None) -> str | None:
+        """Name the first call that showed the model a gold item, given that one did."""
+        readings = attempt.transcript.readings
+        messages = attempt.messages
+
+        def shows_gold(reading: Reading) -> bool:
+            so_far = messages[: reading.steps]
+            return has_seen_gold(attempt.task, corpus, self.plan.benchmark.id_pattern, so_far, own_view)
+
+        if not readings:
+            return None
+        return readings[bisect_left(readings[:-1], True, key=shows_gold)].call.id
 
 
 class Tools(Probe):
@@ -144,7 +149,7 @@ class Tokens(Probe):
     """Which parts of its prompts and replies a trial's tokens were spent on."""
 
     async def measure(self, attempt: Attempt) -> Fields:
-        if not attempt.transcript.requests:
+        if not attempt.transcript.readings:
             return {}
         return {"token_sources": await anyio.to_thread.run_sync(self._trace, attempt)}
 
@@ -157,7 +162,7 @@ class Tokens(Probe):
             authors = Authors.of_agent([system.prompt(question, attempt.prepared), *instructions], self._skills)
         else:
             authors = Authors.of_reader(question.text, not self.arm.record.floor)
-        return trace_tokens(attempt.transcript.requests, attempt.messages, authors)
+        return trace_tokens(attempt.transcript.readings, attempt.messages, authors)
 
     @cached_property
     def _skills(self) -> list[str]:

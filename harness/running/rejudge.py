@@ -21,7 +21,7 @@ from harness.store.records import JudgeRecord, Manifest, Trial
 
 def judge_run(folder: RunFolder, judge: JudgeRecord | None, settings: JudgeSettings) -> None:
     """Make this the run's judge, and obtain its verdicts. The caller holds the folder's lock."""
-    if judge and judge.verbatim and judge.verbatim.context and not all(task.facts for task in folder.manifest().tasks):
+    if judge and judge.needs_facts and not all(task.facts for task in folder.manifest().tasks):
         raise InputError(
             f"{folder.path} is from a release that did not store all that the official judge is told. Export it with "
             "--format csv, and grade those answers with `atm-harness score --official`."

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from harness.running.requests import Request
+from harness.gateway.transcript import Reading
 from harness.running.tool_calls import brief, has_failed, loads_skill, tool_name
 from harness.running.tool_results import answered_calls
 from harness.store.records import TokenSources, ToolOutput, ToolUse
@@ -58,28 +58,28 @@ class _Part:
     call: ToolCall | None = None  # The one that it is the result of.
 
 
-def trace_tokens(requests: Sequence[Request], messages: Sequence[Message], authors: Authors) -> TokenSources:
+def trace_tokens(readings: Sequence[Reading], messages: Sequence[Message], authors: Authors) -> TokenSources:
     """Share out the tokens of each request and reply. `messages` are those of the transcript."""
     answered = list(answered_calls(list(messages)))
     prompts = _Prompts(authors, {(result.call_id, result.text): call for call, result in answered})
     billed: dict[_Part, float] = defaultdict(float)
     by_source: dict[str, float] = defaultdict(float)
-    for request in requests:
-        for part, tokens in prompts.share_out(request):
+    for reading in readings:
+        for part, tokens in prompts.share_out(reading):
             billed[part] += tokens
             by_source[part.source] += tokens
-        usage = request.call.usage
+        usage = reading.call.usage
         reasoning = min(usage.reasoning, usage.output)
         by_source["reasoning"] += reasoning
         by_source["model_words"] += usage.output - reasoning
-        prompts.note_reply(messages[request.steps], reasoning)
+        prompts.note_reply(messages[reading.steps], reasoning)
 
     sizes = prompts.sizes
     results = [(part, part.call) for part in billed if part.call and part.source == "tool_results"]
     by_tool: dict[str, float] = defaultdict(float)
     for part, call in results:
         by_tool[tool_name(call)] += billed[part]
-    whole = apportion(by_source, sum(request.call.usage.total for request in requests))
+    whole = apportion(by_source, sum(reading.call.usage.total for reading in readings))
     tool_tokens = apportion(by_tool, whole.get("tool_results", 0))
     calls = Counter(tool_name(call) for call, _ in answered)
     failures = Counter(tool_name(call) for call, result in answered if has_failed(call, result))
@@ -119,35 +119,35 @@ class _Prompts:
         self._said: set[str] = set()  # The model's lines, which come back in a user message after a compaction.
         self._last_reasoning = 0
 
-    def share_out(self, request: Request) -> list[tuple[_Part, float]]:
+    def share_out(self, reading: Reading) -> list[tuple[_Part, float]]:
         """Give each part of a request its share of the prompt's tokens."""
-        self._size_new_parts(request)
-        parts = self._parts_of(request)
-        scale = request.call.usage.prompt / (sum(self.sizes[part] for part in parts) or 1)
+        self._size_new_parts(reading)
+        parts = self._parts_of(reading)
+        scale = reading.call.usage.prompt / (sum(self.sizes[part] for part in parts) or 1)
         return [(part, self.sizes[part] * scale) for part in parts]
 
     def note_reply(self, reply: Message, reasoning_tokens: int) -> None:
         self._said.update(_lines([reply.text]))
         self._last_reasoning = reasoning_tokens
 
-    def _size_new_parts(self, request: Request) -> None:
-        parts = self._parts_of(request)
+    def _size_new_parts(self, reading: Reading) -> None:
+        parts = self._parts_of(reading)
         known = [part for part in parts if part in self.sizes]
         new = [part for part in dict.fromkeys(parts) if part not in self.sizes]
-        growth = request.call.usage.prompt - sum(self.sizes[part] for part in known)
+        growth = reading.call.usage.prompt - sum(self.sizes[part] for part in known)
         estimate = sum(part.estimate for part in new)
         known_text = [part for part in known if part.source not in ("pictures", "reasoning")]
         if known_text:
             scale = sum(self.sizes[part] for part in known_text) / sum(part.estimate for part in known_text)
-            growth -= self._add_unseen_reasoning(request, growth - estimate * scale)
+            growth -= self._add_unseen_reasoning(reading, growth - estimate * scale)
             new_text = sum(part.estimate for part in new if part.source != "pictures")
             growth = max(growth, new_text * scale * LEAST_SHARE)
         for part in new:
             self.sizes[part] = max(growth, 0) * part.estimate / estimate
 
-    def _add_unseen_reasoning(self, request: Request, surplus: float) -> float:
+    def _add_unseen_reasoning(self, reading: Reading, surplus: float) -> float:
         """Explain surplus tokens by the last reply's reasoning, which some providers take back unseen and count."""
-        last_reply = next((message for message in reversed(request.messages) if message.role == "assistant"), None)
+        last_reply = next((message for message in reversed(reading.messages) if message.role == "assistant"), None)
         tokens = min(self._last_reasoning, surplus)
         if tokens <= 0 or last_reply is None or last_reply.reasoning:
             return 0
@@ -156,13 +156,13 @@ class _Prompts:
         self.sizes[part] = tokens
         return tokens
 
-    def _parts_of(self, request: Request) -> list[_Part]:
+    def _parts_of(self, reading: Reading) -> list[_Part]:
         parts = []
-        for tool in request.tools:
+        for tool in reading.tools:
             if (tool.group, tool.name) not in self._parts:
                 self._parts[tool.group, tool.name] = [part for part in self._cut_tool(tool) if part.estimate]
             parts += self._parts[tool.group, tool.name]
-        for message in request.messages:
+        for message in reading.messages:
             if message not in self._parts:
                 self._parts[message] = [part for part in self._cut_message(message) if part.estimate]
             parts += self._parts[message]

@@ -23,7 +23,7 @@ from harness.gateway.transcript import Served, Step
 from harness.journal import Stored
 from harness.suites.base import Task
 from harness.systems.contents import Census, Use
-from judges import Verbatim, Wording
+from judges import Request, Verbatim, Wording, answer_request, verbatim_request
 from leaderboard.entry import UNSCORED, Judge, Status, Survival
 from leaderboard.identity import Identity, identify, short_hash
 
@@ -140,6 +140,25 @@ class JudgeRecord(Part):
     def efforts(self) -> dict[str, str | None]:
         """Every model that may be asked, with its effort."""
         return self.fallback | self.models
+
+    @property
+    def has_users_rubric(self) -> bool:
+        return not (self.built_in_rubric or self.verbatim)
+
+    @property
+    def needs_facts(self) -> bool:
+        """Whether it is told a task's `facts`."""
+        return bool(self.verbatim and self.verbatim.context)
+
+    def suits(self, arm: ArmRecord) -> bool:
+        """Tell whether it judges by the protocol under which the arm answered, where that has a judge of its own."""
+        return bool(self.verbatim) or not arm.official
+
+    def request(self, question: str, gold: str, answer: str, facts: Mapping[str, str]) -> Request:
+        """Make what it is sent about one answer."""
+        if self.verbatim:
+            return verbatim_request(self.rubric, self.verbatim, question, gold, answer, facts)
+        return answer_request(self.rubric, question, gold, answer, facts.get("background", ""), self.wording)
 
     @property
     def published(self) -> Judge:

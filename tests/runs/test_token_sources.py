@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.running.requests import ItemisedTranscript
+from harness.gateway.transcript import Transcript
 from harness.running.token_sources import Authors, apportion, trace_tokens
 from harness.running.tool_calls import has_failed, tool_name
 from harness.wire.messages import Conversation, Message, ToolCall
@@ -23,7 +23,7 @@ class Session:
     """A provider that counts a token for each word or digit. It knows the true source of each."""
 
     def __init__(self):
-        self.transcript = ItemisedTranscript()
+        self.transcript = Transcript()
         self.context = [(SYSTEM, "system_prompt"), (PROMPT, "prompt")]
         self.truth = Counter()
         self.unseen_reasoning = 0
@@ -35,8 +35,8 @@ class Session:
             sent["pictures"] += PICTURE_TOKENS * len(message.images)
         usage = Usage(input=sent.total(), output=count(reply) + reasoning, reasoning=reasoning)
         self.truth += sent + Counter(model_words=count(reply), reasoning=reasoning)
-        self.transcript.last_call = lambda: SimpleNamespace(usage=usage)
-        self.transcript.add(Conversation(tuple(message for message, _ in self.context)), reply, None)
+        paid = SimpleNamespace(id=None, usage=usage)
+        self.transcript.add(Conversation(tuple(message for message, _ in self.context)), reply, paid)
         self.context.append((reply, "model_words"))
 
     def step(self, command, output, images=(), reasoning=0):
@@ -47,7 +47,7 @@ class Session:
     def traced(self):
         self.call(Message("assistant", "It cost 84 pounds."))
         messages = [step.message for step in self.transcript.steps]
-        return trace_tokens(self.transcript.requests, messages, Authors.of_agent([PROMPT.text], []))
+        return trace_tokens(self.transcript.readings, messages, Authors.of_agent([PROMPT.text], []))
 
     def assert_near_the_truth(self):
         found = self.traced().by_source

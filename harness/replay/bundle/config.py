@@ -6,6 +6,7 @@ import tomli_w
 
 from harness.gateway.prices import GIVEN
 from harness.gateway.redaction import SECRET_NAME
+from harness.protocols import flags_to_repeat
 from harness.store.records import ArmRecord, Manifest
 
 PRICES = "prices.json"
@@ -42,7 +43,7 @@ def given_prices(manifest: Manifest) -> dict[str, Any]:
 def flags_to_add(manifest: Manifest) -> str:
     """Give the flags for what a reviewer must bring, beside the data. `manifest` is the run's own."""
     flags = " --questions QUESTIONS" if any(arm.source.get("questions") for arm in manifest.arms) else ""
-    return flags + (" --official CHECKOUT" if any(arm.official for arm in manifest.arms) else "")
+    return flags + "".join({flags_to_repeat(arm.official) for arm in manifest.arms})
 
 
 def config_text(manifest: Manifest, more_flags: str) -> str:
@@ -50,9 +51,8 @@ def config_text(manifest: Manifest, more_flags: str) -> str:
     arms = [arm for arm in manifest.arms if arm.metered and not arm.superseded]
     settings: dict[str, Any] = {"benchmark": manifest.plugin, "repeats": max(arm.repeats for arm in manifest.arms)}
     settings |= arms[0].source if arms else {}
-    if (
-        settings.get("sandbox") == "local"
-    ):  # Someone else's commands are run with no isolation only if the user says so.
+    # Someone else's commands are run with no isolation only if the user says so.
+    if settings.get("sandbox") == "local":
         del settings["sandbox"]
     if manifest.part:
         settings["part"] = manifest.part
@@ -74,7 +74,7 @@ def _judge(manifest: Manifest) -> dict[str, Any]:
         "judge": list(judge.models),
         "judge_effort": efforts.pop() if len(efforts) == 1 else None,
         "judge_fallback": next(iter(judge.fallback), None),
-        "judge_prompt": None if judge.built_in_rubric or judge.verbatim else RUBRIC,
+        "judge_prompt": RUBRIC if judge.has_users_rubric else None,
     }
     return _given(settings)
 

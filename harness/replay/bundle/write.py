@@ -137,7 +137,7 @@ def _settings(results: Results) -> Files:
     files["README.md"] = _bytes(readme_text(public, flags_to_add(manifest)))
     if given_prices(manifest):
         files[PRICES] = _json(given_prices(manifest))
-    if judge and not (judge.built_in_rubric or judge.verbatim):
+    if judge and judge.has_users_rubric:
         files[RUBRIC] = _bytes(judge.rubric)
     return files
 

@@ -89,7 +89,7 @@ class Judging(Section):
 
     def warnings(self, arm: ArmResult) -> Iterator[str]:
         judge = arm.manifest.judge
-        if arm.record.official and judge and not judge.verbatim:
+        if judge and not judge.suits(arm.record):
             yield "It answered under the official protocol, but the judge's prompt is not that one. Add --official."
         passed_on = sum(bool(result.scores.fallback_judge) for result in arm.trials)
         if passed_on:

@@ -15,6 +15,15 @@ from harness.suites.questions import read_tasks
 from harness.suites.submissions import FAILED, Report, json_lines, repeats
 from leaderboard.identity import group_by
 
+SYSTEMS = {
+    "claude-code": "Claude Code", "codex": "Codex", "opencode": "OpenCode", "pi": "Pi", "openclaw": "OpenClaw",
+    "kimi-code": "Kimi Code", "qwen-code": "Qwen Code", "gemini-cli": "Gemini CLI",
+    "oracle": "-", "niah": "-", "bm25": "BM25", "rag": "RAG", "sgm-rag": "SGM-RAG", "long-context": "Long context",
+    "mem0": "Mem0", "mempalace": "MemPalace", "simplemem": "SimpleMem", "ama-agent": "AMA-Agent",
+    "hipporag2": "HippoRAG2", "memoryos": "MemoryOS", "a-mem": "A-Mem", "memorybank": "MemoryBank",
+    "memorag": "MemoRAG", "scrapmem": "ScrapMem",
+}  # fmt: skip
+
 
 def export_arm(arm: Report) -> dict[str, str]:
     """Write the answers, and for an arm with a score its row and submission too."""
@@ -24,7 +33,14 @@ def export_arm(arm: Report) -> dict[str, str]:
         answers = files[f"answers{suffix}.jsonl"] = json_lines(rows, arm)
         if arm["qs"] is not None:
             files[f"submission{suffix}.json"] = json.dumps(_submission(arm, trials, answers), indent=1) + "\n"
-    return files | ({} if arm["qs"] is None else board_rows(arm))
+    return files | ({} if arm["qs"] is None else board_rows(arm, _system_name(arm)))
+
+
+def _system_name(arm: Report) -> str:
+    """Spell a system as the board does, where the benchmark's own `rag` has a name of its own."""
+    if arm["official"] and arm["agent"] == "rag":
+        return "ATM-RAG"
+    return SYSTEMS.get(arm["agent"], str(arm["agent"]))
 
 
 def _official_answer(trial: Report) -> str:

@@ -7,25 +7,16 @@ from harness.suites.submissions import Report
 
 VIEW_SUFFIXES = {"sgm": None, None: None, "raw": "(w/o SGM)"}
 POOLS = ("niah25", "niah50", "niah100", "niah200")
-SYSTEMS = {
-    "claude-code": "Claude Code", "codex": "Codex", "opencode": "OpenCode", "pi": "Pi", "openclaw": "OpenClaw",
-    "kimi-code": "Kimi Code", "qwen-code": "Qwen Code", "gemini-cli": "Gemini CLI",
-    "oracle": "-", "niah": "-", "bm25": "BM25", "rag": "RAG", "sgm-rag": "SGM-RAG", "long-context": "Long context",
-    "mem0": "Mem0", "mempalace": "MemPalace", "simplemem": "SimpleMem", "ama-agent": "AMA-Agent",
-    "hipporag2": "HippoRAG2", "memoryos": "MemoryOS", "a-mem": "A-Mem", "memorybank": "MemoryBank",
-    "memorag": "MemoRAG", "scrapmem": "ScrapMem",
-}  # fmt: skip
 PROVIDERS = ("openai", "anthropic", "gemini", "azure", "deepseek", "openrouter", "hosted_vllm")
 
 
-def board_rows(arm: Report) -> dict[str, str]:
+def board_rows(arm: Report, system: str) -> dict[str, str]:
     """Write the row for the arm's split. An Oracle on Hard also fills a column of the NIAH table."""
     split = arm["run"]["split"]
     qs = _scaled(arm["qs"], 100)
     model = _described_model(arm)
     recall = _scaled(arm["recall_at_10"], 100)
-    official_rag = arm["official"] and arm["agent"] == "rag"
-    head = {"type": arm["type"], "harness": "ATM-RAG" if official_rag else SYSTEMS.get(arm["agent"], arm["agent"])}
+    head = {"type": arm["type"], "harness": system}
     pooled = {"type": "NIAH", "model": model} | dict.fromkeys(("oracle", *POOLS))
     if arm["type"] == "NIAH" and split in POOLS:
         return {"row.js": _literal(pooled | {split: qs})}
