@@ -11,7 +11,7 @@ from importlib.util import find_spec
 
 from harness.cache import cache_root
 from harness.errors import InputError
-from harness.gateway.endpoints import SERVICES
+from harness.gateway.endpoints import SERVICES, is_plan
 from harness.gateway.logins import VENDORS, Vendor
 from harness.gateway.models import describe_model, guesses
 from harness.gateway.prices import listed_price, reports_cost
@@ -64,9 +64,11 @@ def examine_payment() -> Iterator[Finding]:
     with_services = dict.fromkeys(service.provider for service in SERVICES)
     for provider in [*(name for name, url in BASE_URLS.items() if url), *with_services]:
         variable = f"{provider.upper()}_API_KEY"
-        ready = "set. Codex and Claude Code run on it untranslated" if provider in with_services else "set"
-        fix = f"not set. For {provider}/ models: export {variable}=..."
-        yield _finding(variable, bool(os.environ.get(variable, "").strip()), ready, fix)
+        key = os.environ.get(variable, "").strip()
+        ready = "set, to a coding plan's key" if is_plan(None, key) else "set"
+        if provider in with_services:
+            ready += ". Codex and Claude Code run on it untranslated"
+        yield _finding(variable, bool(key), ready, f"not set. For {provider}/ models: export {variable}=...")
     for agent, vendor in VENDORS.items():
         yield _login(f"{agent} --login", vendor)
 

@@ -1,5 +1,6 @@
-"""Which protocols a provider serves beside Chat Completions, and at which address."""
+"""Which protocols a provider serves, at which addresses, and which of those a flat fee pays for."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,11 +9,10 @@ from harness.gateway.models import OLLAMA, ModelInfo, WireName
 
 @dataclass(frozen=True)
 class Service:
-    """The addresses that take one key, and bill it in one way. Each is as its protocol's own SDK takes it."""
+    """The addresses that take one key. Each is written as its protocol's own SDK takes it."""
 
     provider: str
     addresses: Mapping[WireName, str]
-    is_plan: bool = False  # A flat fee pays for it.
 
     def protocols_at(self, url: str) -> list[WireName]:
         return [protocol for protocol, address in self.addresses.items() if _plain(address) == _plain(url)]
@@ -33,13 +33,29 @@ SERVICES = (
     Service("minimax", _at("https://api.minimax.io")),
     Service("minimax", _at("https://api.minimaxi.com")),
     Service("volcengine", _at(ARK, "/v3", "/v3", "/compatible")),
-    Service("volcengine", _at(f"{ARK}/coding", "/v3", "/v3", ""), is_plan=True),
+    Service("volcengine", _at(f"{ARK}/coding", "/v3", "/v3", "")),
     Service("xiaomi_mimo", _at("https://api.xiaomimimo.com")),
-    *(Service("xiaomi_mimo", _at(root), is_plan=True) for root in MIMO_PLAN_ROOTS),
+    *(Service("xiaomi_mimo", _at(root)) for root in MIMO_PLAN_ROOTS),
     *(Service("zai", _at(root, "/paas/v4")) for root in ZAI_ROOTS),
-    *(Service("zai", _at(root, "/coding/paas/v4"), is_plan=True) for root in ZAI_ROOTS),
+    *(Service("zai", _at(root, "/coding/paas/v4")) for root in ZAI_ROOTS),
 )
 OLLAMA_SPEAKS = ("responses", "messages")
+PLAN_ADDRESSES = (
+    # Z.ai's /anthropic and /v1 serve metered keys too, but its subscribers are the ones who are told to name them.
+    r"(api\.z\.ai|open\.bigmodel\.cn)/api/(coding|anthropic|v1)",
+    r"ark\.[\w-]+\.(volces|bytepluses)\.com/api/(coding|plan)",
+    r"token-plan-\w+\.xiaomimimo\.com",
+    r"api\.kimi\.(com|ai)/coding",
+    r"(coding(-intl)?\.dashscope|token-plan\.[\w-]+\.maas)\.aliyuncs\.com",
+)
+PLAN_KEY_PREFIX = "sk-cp-"  # MiniMax's plan has the usual address, and only its key tells it from metered use.
+
+
+def is_plan(url: str | None, key: str | None) -> bool:
+    """Tell whether the address that a user gave, or the key, is that of a coding plan."""
+    if key and key.startswith(PLAN_KEY_PREFIX):
+        return True
+    return any(re.match(rf"https://{address}(/|$)", url or "", re.IGNORECASE) for address in PLAN_ADDRESSES)
 
 
 def find_service(model: ModelInfo, url: str | None) -> Service | None:

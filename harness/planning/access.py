@@ -1,13 +1,19 @@
 """How an arm reaches its model: in which protocol, and on a key, a coding plan or a login."""
 
+import os
+
 from harness.errors import InputError
-from harness.gateway.endpoints import find_service, native_protocol
+from harness.gateway.endpoints import is_plan, native_protocol
 from harness.gateway.logins import VENDORS
 from harness.gateway.models import ModelInfo, WireName
 from harness.gateway.routes import custom_url
 from harness.planning.arms import Arm
 
-NOT_WITH_LOGIN = ("api_key_env", "protocol", "temperature")
+NOT_WITH_LOGIN = {  # With the reason.
+    "api_key_env": "the login takes the place of a key",
+    "protocol": "the agent speaks its own protocol to its vendor",
+    "temperature": "the agent's requests must reach its vendor unchanged, and the agent sends no temperature",
+}
 
 
 def check_access(arm: Arm) -> None:
@@ -26,9 +32,17 @@ def choose_protocol(arm: Arm, model: ModelInfo) -> WireName | None:
 
 
 def is_on_flat_fee(arm: Arm) -> bool:
-    """Tell whether a subscription or a plan pays, so that its cost is one that nobody is billed."""
-    service = find_service(arm.model, arm.setup.server) if arm.model else None
-    return bool(arm.spec.login or (service and service.is_plan))
+    """Tell whether a subscription or a plan pays for an arm or its index, so that nobody is billed its cost."""
+    if arm.spec.login or _is_on_plan(arm.model, arm.spec.base_url, arm.spec.api_key_env):
+        return True
+    return _is_on_plan(arm.indexer, *arm.spec.index_access)
+
+
+def _is_on_plan(model: ModelInfo | None, base_url: str | None, api_key_env: str | None) -> bool:
+    if model is None:
+        return False
+    key = os.environ.get(api_key_env or f"{model.provider.upper()}_API_KEY", "")
+    return is_plan(custom_url(model, base_url), key.strip())
 
 
 def _check_protocol(arm: Arm, protocol: WireName) -> None:
@@ -56,13 +70,14 @@ def _check_login(arm: Arm) -> None:
             f"With --login, {spec.system} runs only {vendor.provider}/ models, and not {arm.model.name}. Choose one"
             " of those, or leave out --login."
         )
-    for name in NOT_WITH_LOGIN:
+    for name, reason in NOT_WITH_LOGIN.items():
         if getattr(spec, name) is not None:
-            flag = name.replace("_", "-")
-            raise InputError(f"--login passes the agent's requests on as they are, so it takes no --{flag}. Drop one.")
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(f"--login takes no {flag}, because {reason}. Leave out {flag}, or leave out --login.")
     if arm.info.index:
         raise InputError(
-            f"--login only answers questions, and the memory {arm.record.memory} must be built first. Run it on a key."
+            f"The view {arm.record.memory} is written by calls that the harness makes, and only {spec.system} itself"
+            " may use the login. Choose another --memory, or leave out --login to run this one on a key."
         )
     if custom_url(arm.model, None) and not spec.base_url:
         prefix = vendor.provider.upper()

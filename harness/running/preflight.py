@@ -12,6 +12,7 @@ from harness.console import say, warn
 from harness.errors import HarnessError, InputError
 from harness.gateway.accounts import Account
 from harness.gateway.client import ModelCallError, ModelClient
+from harness.gateway.endpoints import is_plan
 from harness.gateway.retirement import retirement_notice
 from harness.gateway.routes import Route
 from harness.gateway.server import Gateway
@@ -137,6 +138,8 @@ async def check_judge(
     """Ask each judge for a verdict. A wrong setting stops the run; a passing fault leaves answers to judge later."""
     request = judge.request("Which colour is a clear daytime sky?", "Blue", "Blue", {})
     for model, route in routes.items():
+        if is_plan(route.base_url, route.key):
+            warn(f"A coding plan pays for the judge {model}, so its cost is what the API would have charged.")
         account = Account("preflight", [route], arm, effort=judge.efforts[model])
         try:
             with anyio.fail_after(CALL_SECONDS):

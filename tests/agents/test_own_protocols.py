@@ -28,13 +28,30 @@ def test_a_protocol_with_no_known_address_asks_for_one(tmp_path, demo_archive):
     assert "--base-url" in done.stderr
 
 
+def test_a_plans_key_has_its_cost_labelled_wherever_it_is_shown(tmp_path, demo_archive, monkeypatch):
+    monkeypatch.setenv("PLAN_KEY", "sk-cp-invented-0123456789")
+    experiment = Experiment(tmp_path, demo_archive, questions=1, api_key_env="PLAN_KEY")
+    with Provider(lambda received: says("0")) as provider:
+        planned = experiment.using(provider).run(dry_run=True)
+        done = experiment.run()
+    monkeypatch.delenv("PLAN_KEY")
+    run_cli("export", experiment.out, format="entry", out=tmp_path / "entries")
+    (entry,) = (tmp_path / "entries").glob("*.json")
+    run_cli("verify", entry, run=experiment.out)
+    assert "what the API would have charged" in " ".join(planned.stdout.split())
+    assert "at API prices" in done.stderr
+    assert "cost at API prices" in done.stdout
+    assert "cost at API prices" in experiment.arm()["marks"]
+    assert "cost at API prices" in entry.read_text()
+
+
 @pytest.fixture
 def vendor(monkeypatch):
-    """A provider whose address the table lists, as a coding plan."""
+    """A provider whose address the table lists."""
     require_agent("claude-code")
     with Provider() as provider:
         addresses = {"chat": f"{provider.url}/v1", "messages": provider.url}
-        monkeypatch.setattr(endpoints, "SERVICES", (endpoints.Service("deepseek", addresses, is_plan=True),))
+        monkeypatch.setattr(endpoints, "SERVICES", (endpoints.Service("deepseek", addresses),))
         yield provider
 
 
@@ -52,11 +69,6 @@ def test_a_known_provider_needs_no_flag_and_the_model_stays_itself(vendor, demo_
     assert not arm["translated"]
     assert arm["model"] == MODEL
     assert arm["cost_usd"] > 0
-    assert "cost at API prices" in arm["marks"]
-    run_cli("export", tmp_path / "run", format="entry", out=tmp_path / "entries")
-    (entry,) = (tmp_path / "entries").glob("*.json")
-    assert "cost at API prices" in entry.read_text()
-    run_cli("verify", entry, run=tmp_path / "run")
     assert manifest.arms[0].identity.settings["protocol"] == "messages"
     assert manifest.arms[0].abilities["model"].context_window == describe_model(MODEL).context_window
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.gateway.endpoints import native_protocol
+from harness.gateway.endpoints import is_plan, native_protocol
 from harness.gateway.models import describe_model
 from harness.gateway.routes import find_route
 from harness.wire import PROTOCOLS
@@ -52,3 +52,42 @@ def test_any_server_of_messages_gets_its_key_in_both_headers(given):
     route = find_route(describe_model("hosted_vllm/m").speaking("messages"), given, "PLAN_KEY")
     assert route.url("messages") == "http://127.0.0.1:9/v1/messages"
     assert route.credentials == {"x-api-key": KEY, "authorization": f"Bearer {KEY}"}
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"{ZAI}/coding/paas/v4/",
+        f"{ZAI}/anthropic",
+        "https://open.bigmodel.cn/api/v1",
+        f"{ARK}/coding",
+        f"{ARK}/plan/v3",
+        "https://ark.ap-southeast.bytepluses.com/api/coding/v3",
+        "https://token-plan-ams.xiaomimimo.com/anthropic",
+        "https://api.kimi.com/coding/v1",
+        "https://coding-intl.dashscope.aliyuncs.com/apps/anthropic",
+    ],
+)
+def test_a_plan_is_known_by_its_address(url):
+    assert is_plan(url, KEY)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        None,
+        f"{ZAI}/paas/v4",
+        f"{ARK}/v3",
+        "https://api.xiaomimimo.com/v1",
+        "https://api.minimax.io/anthropic",
+        "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+    ],
+)
+def test_any_other_address_is_metered_unless_its_key_is_a_plans(url):
+    assert not is_plan(url, "sk-api-invented")
+    assert is_plan(url, "sk-cp-invented")
+
+
+@pytest.mark.parametrize("url", ["https://api.kimi.com/coding/v1", "https://coding-intl.dashscope.aliyuncs.com/v1"])
+def test_a_plan_that_bans_batch_use_has_no_preset(url):
+    assert native_protocol(describe_model("moonshot/kimi-k2.5"), url, "messages") is None
