@@ -21,13 +21,14 @@ PER_MINUTE_WAIT = 10.0  # For a limit by the minute that names no wait.
 # The four-digit codes are Z.ai's, whose messages are in Chinese at its mainland address.
 QUOTA_CODE = re.compile(
     r"insufficient_(user_)?(quota|credits|balance|funds)|billing_(hard_limit|not_active|error)"
-    r"|exceeded_current_quota|budget_exceeded|arrearage|usage_not_included|\b(1113|1309)\b",
+    r"|exceeded_current_quota|budget_exceeded|arrearage|usage_not_included|\b(1113|1309|1311|1314|1315)\b",
     re.I,
 )
 NO_MONEY = re.compile(
     r"spend(ing)? cap|(credits?|balance|funds|budget) (is |are |has been |have been )?"
     r"(depleted|exhausted|insufficient|exceeded|used up)|(out of|used all( available)?) credits"
-    r"|insufficient (account )?(balance|funds|credits)|余额不足|欠费|额度(不足|已用)",
+    r"|insufficient (account )?(balance|funds|credits)|余额不足|欠费|额度(不足|已用)"
+    r"|(extra usage is|usage credits are) required",
     re.I,
 )
 BLOCKED_CODE = re.compile(r"(account|access|organization|consumer)_(deactivated|terminated|suspended)|\b1112\b", re.I)

@@ -12,7 +12,8 @@ SPENT_CODE = re.compile(r"usage_limit_reached|AccountQuotaExceeded|\b13(08|10|1[
 MINIMAX_CODE = "(2056)"
 SPENT_WORDS = re.compile(
     r"reached your .{0,30}usage limit|usage limit (has been |was |is )?(reached|exceeded)|limit exhausted"
-    r"|exceeded the .{0,20}usage quota|exceed your account's rate limit|使用上限",
+    r"|exceeded the .{0,20}usage quota|exceed your account's rate limit|使用上限|用量上限"
+    r"|quota (has been |is )?exhausted|(hour|week|month) allocated quota exceeded",
     re.I,
 )
 CLAUDE_STATUS = "anthropic-ratelimit-unified-status"

@@ -35,6 +35,11 @@ def glm(reset):
     return Error(429, body={"error": {"code": "1308", "message": message}})
 
 
+def glm_in_messages(reset):
+    message = f"[1308][Usage limit reached for 5 hour. Your limit will reset at {in_beijing(reset)}][2026092518180740]"
+    return Error(429, body={"type": "error", "error": {"type": "rate_limit_error", "code": "1308", "message": message}})
+
+
 def glm_weekly(reset):
     message = f"Weekly/Monthly Limit Exhausted. Your limit will reset at {in_beijing(reset)}"
     return Error(429, body={"error": {"code": "1310", "message": message}})
@@ -59,7 +64,7 @@ def kimi():
     return Error(403, body={"error": {"message": message, "type": "access_terminated_error"}})
 
 
-TIMED = (chatgpt, claude, volcano, glm, glm_weekly, glm_in_china, minimax)
+TIMED = (chatgpt, claude, volcano, glm, glm_in_messages, glm_weekly, glm_in_china, minimax)
 
 
 class Plan:
