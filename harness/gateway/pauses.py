@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -52,7 +53,8 @@ class Pause:
         else:
             has_passed = reset + MARGIN <= now
             self.until = now + self.least_seconds if has_passed else reset + MARGIN
-            self._remind()
+            self._reminded = 0.0
+            self.remind()
 
     def succeeded(self, sent: float) -> None:
         if sent > self._began:
@@ -60,17 +62,18 @@ class Pause:
 
     async def wait(self) -> None:
         while self.is_on:
-            if time.time() - self._reminded >= REMINDER_SECONDS:
-                self._remind()
+            self.remind()
             await anyio.sleep(min(self.until - time.time(), 1))
 
     def countdown(self) -> str:
         left = timedelta(seconds=max(math.ceil(self.until - time.time()), 0))
         return f"The plan for {self.model} is spent. Waiting {left} more, until {_moment(self.until)}."
 
-    def _remind(self) -> None:
-        self._reminded = time.time()
-        say(f"{self.countdown()} No trial's timeout counts this.")
+    def remind(self) -> None:
+        """Print the countdown, unless that was done a short while ago."""
+        if time.time() - self._reminded >= REMINDER_SECONDS:
+            self._reminded = time.time()
+            say(f"{self.countdown()} No trial's timeout counts this.")
 
     def _stop(self, why: str, failure: Failure) -> None:
         self.stop_reason = f"The plan for {self.model} is spent, and {why} {failure}"
@@ -83,25 +86,31 @@ class Pauses:
     def __init__(self, retry_wait: float) -> None:
         self.stopped_arms: dict[str, str] = {}  # Why each cannot go on.
         self._least_seconds = LEAST_PAUSE * retry_wait
-        self._by_route: dict[tuple[str | None, ...], Pause] = {}
+        self._pauses: dict[Hashable, Pause] = {}
 
     def of(self, route: Route) -> Pause:
         key = route.model.name, route.base_url, route.key
-        return self._by_route.setdefault(key, Pause(route.model.name, self._least_seconds))
+        return self._pauses.setdefault(key, Pause(route.model.name, self._least_seconds))
+
+    def follow(self, arm: str, model: str, until: float) -> None:
+        """Hold an arm up for a pause that began at another gateway, such as a cluster's worker has."""
+        pause = self._pauses.setdefault((model, until), Pause(model, self._least_seconds, until))
+        pause.arms.add(arm)
+        pause.remind()
 
     def current(self) -> list[Pause]:
-        return [pause for pause in list(self._by_route.values()) if pause.is_on]
+        return [pause for pause in list(self._pauses.values()) if pause.is_on]  # Other threads call this too.
 
-    def waiting_arms(self) -> set[str]:
-        return {arm for pause in self.current() for arm in pause.arms}
+    def holding_up(self, arm: str) -> Pause | None:
+        return next((pause for pause in self.current() if arm in pause.arms), None)
 
     async def wait_for(self, arm: str) -> None:
-        for pause in self.current():
-            if arm in pause.arms:
-                await pause.wait()
+        pause = self.holding_up(arm)
+        if pause:
+            await pause.wait()
 
     def stop_reasons(self) -> list[str]:
-        reasons = [*(pause.stop_reason for pause in self._by_route.values()), *self.stopped_arms.values()]
+        reasons = [*(pause.stop_reason for pause in self._pauses.values()), *self.stopped_arms.values()]
         return list(dict.fromkeys(filter(None, reasons)))
 
 

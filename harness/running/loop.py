@@ -53,6 +53,8 @@ class TrialLoop:
         """Work until every trial has had its turn, the budget is spent, or the gateway stops."""
         pauses = gateway.pauses
         tally = Tally(self.total, self.total - self.to_do, self._spend, self._labels, pauses)
+        judge = self._manifest.judge
+        schedule = Schedule(self._jobs(), jobs, pauses, judge.efforts if judge else ())
 
         async def work(place: int, job: Job) -> None:
             trial = self._finished(job)
@@ -64,7 +66,8 @@ class TrialLoop:
                 tally.done += trial.status != "pending"
                 tally.failures.update({trial.status} - {"answered", "ranked", "pending"})
             if trial:
-                score = await judging.score(job.task, trial)
+                async with schedule.judging(job):
+                    score = await judging.score(job.task, trial)
                 self._blind.note(trial, score)
                 tally.add_score(score)
                 refresh()
@@ -79,7 +82,7 @@ class TrialLoop:
             async with anyio.create_task_group() as everything:
                 everything.start_soon(watch)
                 everything.start_soon(self._write_live_steps, tally.live)
-                await Schedule(self._jobs(), jobs, pauses).run(work)
+                await schedule.run(work)
                 everything.cancel_scope.cancel()
         if pauses.stop_reasons():
             gateway.stop("\n".join(pauses.stop_reasons()))

@@ -13,14 +13,14 @@ from tests.support.runs import MODEL, PRICES, Experiment, calling_agent, number_
 OTHER = "openai/other"
 
 
-def right(received):
-    return says(str(number_asked(received)))
-
-
-def with_two_models(experiment, provider, tmp_path):
-    (tmp_path / "prices.json").write_text(json.dumps(PRICES | {OTHER: PRICES[MODEL]}))
+def with_two_models(experiment, provider):
+    experiment.flags["prices"].write_text(json.dumps(PRICES | {OTHER: PRICES[MODEL]}))
     experiment.using(provider).flags["model"] = f"{MODEL},{OTHER}"
     return experiment
+
+
+def right(received):
+    return says(str(number_asked(received)))
 
 
 @pytest.mark.parametrize(
@@ -46,9 +46,23 @@ def test_other_models_go_on_during_a_pause(tmp_path, demo_archive):
     plan = plans.Plan(plans.volcano, right, calls=0, seconds=3)
     experiment = Experiment(tmp_path, demo_archive, questions=2)
     with Provider(lambda received: (right if received.model == "other" else plan)(received)) as provider:
-        with_two_models(experiment, provider, tmp_path).run(jobs=1)
+        with_two_models(experiment, provider).run(jobs=1)
     assert [call.model for call in provider.calls[:2]] == ["scripted", "other"]
     assert [arm["qs"] for arm in report(experiment.out)["arms"]] == [1, 1]
+
+
+@pytest.mark.opt_in
+def test_answers_go_on_while_the_judges_plan_is_spent(tmp_path, demo_archive):
+    rows = [{"id": f"q{n}", "question": f"Say {n}.", "answer": f"The word {n}", "qtype": "open_end"} for n in range(3)]
+    experiment = Experiment(tmp_path, demo_archive)
+    (tmp_path / "questions.json").write_text(json.dumps(rows))
+    plan = plans.Plan(plans.glm, lambda received: None, calls=0, seconds=4)
+    with Provider(right) as provider, Provider(plan) as judge:
+        experiment.using(provider).run(jobs=1, judge=OTHER, judge_base_url=judge.base_url(OTHER))
+    first_verdict = next(call for call in judge.calls if call.whole)
+    assert provider.calls[-1].time < first_verdict.time
+    assert plan.refused == 1
+    assert experiment.arm()["qs"] is not None
 
 
 def test_a_long_wait_stops_one_model_and_says_how_to_resume(tmp_path, demo_archive):
@@ -61,7 +75,7 @@ def test_a_long_wait_stops_one_model_and_says_how_to_resume(tmp_path, demo_archi
 
     experiment = Experiment(tmp_path, demo_archive)
     with Provider(script, preflight=True) as provider:
-        done = with_two_models(experiment, provider, tmp_path).run(expect=1)
+        done = with_two_models(experiment, provider).run(expect=1)
         stopped, other = report(experiment.out)["arms"]
         plan.seconds = 0
         experiment.run()

@@ -10,6 +10,7 @@ from typing import Any
 import anyio
 from distributed import Client, KilledWorker
 
+from harness.console import warn
 from harness.errors import HarnessError, InputError
 from harness.gateway.ledger import Call, Ledger
 from harness.gateway.server import Gateway
@@ -18,6 +19,7 @@ from harness.running.attempts import Job, Outcome
 from harness.running.cluster import worker
 from harness.store.folder import RunFolder
 from harness.store.records import Manifest, Trial, trial_label
+from leaderboard.marks import Mark
 
 CONNECT_SECONDS = 10
 EMPTY_SECONDS = 60
@@ -33,7 +35,7 @@ class Cluster:
         self._in_flight: dict[str, Call] = {}
         self._senders: dict[str, str] = {}  # By call in flight: its worker.
         self._spent: dict[tuple[str, str], float] = defaultdict(float)  # By trials that are out on workers.
-        self.environment: str | None = None
+        self._readiness: list[worker.Readiness] = []
         self.threads: dict[str, int] = {}
 
     async def check(self) -> None:
@@ -41,7 +43,18 @@ class Cluster:
             self._client.submit(worker.check, self._spec, workers=[name], allow_other_workers=True, pure=False)
             for name in self.threads
         ]
-        self.environment = ", ".join(sorted(set(filter(None, await self._client.gather(checks))))) or None
+        self._readiness = await self._client.gather(checks)
+
+    @property
+    def environment(self) -> str | None:
+        """What identifies the workers' sandboxes."""
+        return ", ".join(sorted({ready.environment for ready in self._readiness if ready.environment})) or None
+
+    def with_plans_marked(self, manifest: Manifest) -> Manifest:
+        """Mark the arms that a plan pays for. Only a worker has the key that may show it."""
+        on_flat_fee = {arm for ready in self._readiness for arm in ready.flat_fee_arms}
+        arms = (arm.marked(Mark.API_PRICES) if arm.id in on_flat_fee else arm for arm in manifest.arms)
+        return manifest.model_copy(update={"arms": tuple(arms)})
 
     async def attempt(self, job: Job) -> Outcome:
         key = job.arm, trial_label(job.task.question.id, job.repeat)
@@ -59,17 +72,23 @@ class Cluster:
             self._spent.pop(key, None)
         for index in report.indexes:
             self._folder.append(index)
-        self._gateway.pauses.stopped_arms |= report.stopped_arms
+        stopped_arms = self._gateway.pauses.stopped_arms
+        for arm, reason in report.stopped_arms.items():
+            if arm not in stopped_arms:
+                stopped_arms[arm] = reason
+                warn(f"{reason}\nNo more trials of {arm} are started.")
         if report.stop_reason:
             self._gateway.stop(report.stop_reason)
         return report.outcome
 
     async def watch(self) -> None:
-        """dask would wait for ever for a worker."""
+        """Keep the countdowns going, and notice lost workers, for which dask would wait for ever."""
         empty_since = anyio.current_time()
         with suppress(OSError):  # A lost scheduler ends the trials themselves.
             while anyio.current_time() - empty_since < EMPTY_SECONDS:
                 await anyio.sleep(2)
+                for pause in self._gateway.pauses.current():
+                    pause.remind()
                 senders = dict(self._senders)
                 workers = await self._client.nthreads()
                 empty_since = anyio.current_time() if workers else empty_since
@@ -81,7 +100,7 @@ class Cluster:
     async def hear(self, event: tuple[float, dict[str, Any]]) -> None:
         question = event[1]
         answers: dict[str, Callable[..., Awaitable[object]]]
-        answers = {"admit": self._admit, "record": self._record, "begin": self._begin}
+        answers = {"admit": self._admit, "record": self._record, "begin": self._begin, "pause": self._pause}
         try:
             value = await answers[question["kind"]](*question["arguments"])
         except OSError as error:
@@ -110,6 +129,9 @@ class Cluster:
         for call in [call for call in self._in_flight.values() if (call.arm, call.trial) == (arm, trial)]:
             await self._close(call.model_copy(update={"ended": True}))
         return self._spent.get((arm, trial), 0.0)
+
+    async def _pause(self, arm: str, model: str, until: float) -> None:
+        self._gateway.pauses.follow(arm, model, until)
 
     async def _close(self, call: Call) -> None:
         if self._in_flight.pop(call.id, None):

@@ -5,20 +5,21 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from anyio.from_thread import start_blocking_portal
-from distributed import get_worker
+from distributed import get_worker, secede
 
 from harness.errors import HarnessError, InputError
 from harness.gateway.ledger import Call
 from harness.gateway.server import open_gateway
+from harness.planning.access import is_on_flat_fee
 from harness.planning.plan import make_plan
 from harness.planning.resume import changes
 from harness.planning.settings import Settings
@@ -32,7 +33,6 @@ REPLY_SECONDS = 60
 IDLE_SECONDS = 30
 WAIT = "wait"  # The coordinator's answer to a call that must ask again.
 ASK_AGAIN_SECONDS = 0.1
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,14 @@ class RunSpec:
     topic: str  # Where the coordinator listens.
     settings: Settings
     manifest: Manifest  # Without its tasks: the worker has its own copy.
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """What only a worker knows of a run that it is ready for."""
+
+    environment: str | None  # Identifies its sandbox.
+    flat_fee_arms: frozenset[str]  # Its keys may show that a plan pays for an arm.
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class RemoteLedger:
     async def record(self, call: Call) -> None:
         await self.ask("record", call.model_dump_json())
 
-    async def ask(self, kind: str, *arguments: str) -> Any:
+    async def ask(self, kind: str, *arguments: str | float) -> Any:
         number = uuid.uuid4().hex
         reply = _awaited[number] = Future()
         question = {"number": number, "kind": kind, "arguments": arguments, "sender": self._worker.address}
@@ -116,11 +124,13 @@ class WorkerRun:
                 " atm-harness and the same data, at the same path or at ATM_HARNESS_DATA."
             )
         self._routes = {arm.record.id: arm.find_routes() for arm in self._plan.arms}
-        self.environment = install_all(self._plan)
+        flat_fee_arms = frozenset(arm.record.id for arm in self._plan.arms if is_on_flat_fee(arm))
+        self.readiness = Readiness(install_all(self._plan), flat_fee_arms)
         self.users = 0
         self.last_used = time.monotonic()
         self._ledger = RemoteLedger(spec.topic, spec.settings.max_cost)
         self._indexes = list[IndexRecord]()
+        self._pauses_passed_on: dict[str, float] = {}  # By arm: when the last one ends.
         self._stack = ExitStack()
         self.portal = self._stack.enter_context(start_blocking_portal())
         self.runner = self._stack.enter_context(self.portal.wrap_async_context_manager(self._open(spec)))
@@ -143,32 +153,52 @@ class WorkerRun:
         self._indexes.clear()
         return Report(outcome, indexes, self._gateway.stop_reason, dict(self._gateway.pauses.stopped_arms))
 
+    def pass_on_pause(self, arm: str) -> bool:
+        """Tell whether an arm waits for a spent plan here, and have the coordinator hear of each such pause once."""
+        pause = self._gateway.pauses.holding_up(arm)
+        if pause and self._pauses_passed_on.get(arm) != pause.until:
+            self._pauses_passed_on[arm] = pause.until
+            self.portal.start_task_soon(self._ledger.ask, "pause", arm, pause.model, pause.until)
+        return pause is not None
+
     def close(self) -> None:
         self._stack.close()
 
 
-def check(spec: RunSpec) -> str | None:
-    """A dask task. Returns what identifies this worker's sandbox."""
+def check(spec: RunSpec) -> Readiness:
+    """A dask task."""
     with _using_run(spec) as run:
-        _while_wanted(run, run.runner.check)
-        return run.environment
+        checking = run.portal.start_task_soon(run.runner.check)
+        while _goes_on(checking):
+            pass
+        checking.result()
+        return run.readiness
 
 
 def attempt(spec: RunSpec, job: Job) -> Report:
-    """A dask task."""
+    """A dask task. If it has to wait for a spent plan, the worker gets a new thread for other arms' trials."""
     with _using_run(spec) as run:
-        return _while_wanted(run, lambda: run.attempt(job))
+        trying = run.portal.start_task_soon(run.attempt, job)
+        has_left_pool = False
+        while _goes_on(trying):
+            if run.pass_on_pause(job.arm) and not has_left_pool:
+                secede()
+                has_left_pool = True
+        return trying.result()
 
 
-def _while_wanted(run: WorkerRun, work: Callable[[], Awaitable[Result]]) -> Result:
-    """dask cannot stop a thread. It marks the task when the coordinator cancels it or dies."""
+def _goes_on(work: "Future[Any]") -> bool:
+    """Wait a moment for a task's work, and cancel it if it is no longer wanted.
+
+    dask cannot stop a thread. It only marks the task when the coordinator cancels it or dies.
+    """
+    if wait([work], 0.2).done:
+        return False
     worker = get_worker()
-    running = run.portal.start_task_soon(work)
     task = worker.state.tasks[worker.get_current_task()]
-    while not wait([running], 0.2).done:
-        if task.state == "cancelled" or worker.status.name not in ("running", "paused"):
-            running.cancel()
-    return running.result()
+    if task.state == "cancelled" or worker.status.name not in ("running", "paused"):
+        work.cancel()
+    return True
 
 
 @contextmanager
