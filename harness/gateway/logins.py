@@ -18,9 +18,14 @@ from harness.gateway.redaction import SHORTEST_PART
 from harness.userfiles import MEGABYTE, read_json
 
 TRIAL_HEADER = "x-atm-trial"  # Carries the trial's token, since the login has the usual header.
+CHATGPT_PATH = "/backend-api"  # At the gateway, for what Codex asks of ChatGPT beside its model.
 CLAUDE_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
 RENEW_CLAUDE = f"Run `claude setup-token`, and then: export {CLAUDE_VARIABLE}=..."
 RENEW_CODEX = "Run `codex login`."
+ONLY_THE_AGENT = (
+    "Only the agent itself may use a login, and another program called its model. Leave out --login to run this on a"
+    " key."
+)
 REFRESH_SECONDS = 300  # Codex tries to refresh a token this long before it expires, which no trial can do.
 NEVER_STALE = "2100-01-01T00:00:00Z"  # Codex also refreshes a login whose last refresh is over a week old.
 NOBODY = "e30.e30.e30"  # An ID token with no claims.
