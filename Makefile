@@ -7,7 +7,7 @@ QUICK := tests/judges tests/userfiles tests/leaderboard/test_entry.py tests/lead
 	tests/publish/test_compare.py tests/publish/test_entries.py tests/agents/test_adapters.py \
 	tests/runs/test_planning.py tests/runs/test_identity.py tests/runs/test_api.py tests/runs/test_stored_formats.py
 
-.PHONY: demo install check test lint wheel-check pins
+.PHONY: demo install check test test-all lint wheel-check pins
 
 demo: .venv/.core
 	$(BIN)/atm-harness demo
@@ -18,6 +18,9 @@ check: lint
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --quiet $(QUICK)
 
 test: .venv/.extras
+	$(BIN)/python -m pytest --numprocesses 4 --dist worksteal --without-agents $(ARGS)
+
+test-all: .venv/.extras
 	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: .venv/.extras

@@ -1,5 +1,6 @@
 """Every test runs in an environment built here, so none can reach a developer's keys or settings."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -19,6 +20,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--opt-in", action="store_true", help="also run the slow and heavy tests")
+    parser.addoption("--without-agents", action="store_true", help="skip the tests that drive a real coding agent")
 
 
 def pytest_configure(config):
@@ -36,6 +38,13 @@ def pytest_configure(config):
         HF_HUB_DISABLE_TELEMETRY="1",
         ORT_DISABLE_TELEMETRY="1",
     )
+    if config.getoption("--without-agents"):
+        os.environ["ATM_TEST_WITHOUT_AGENTS"] = "1"
+    gc.set_threshold(200_000)  # As the command line does.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The tests and their imports last to the end, so no search for cycles need visit them.
 
 
 def pytest_collection_modifyitems(config, items):

@@ -106,8 +106,9 @@ def rows_named(table: dict[str, Json], name: str) -> tuple[Json, ...]:
     return tuple(row for key, row in table.items() if key.rpartition("/")[2].lower() == name)
 
 
+@cache
 def shipped_table() -> dict[str, Json]:
-    """Read the table as litellm has it. Not cached: a run needs a few rows of it, and keeps only those."""
+    """Read the table as litellm has it."""
     path = litellm_folder() / "model_prices_and_context_window_backup.json"
     table: dict[str, Json] = orjson.loads(path.read_bytes())
     return table
@@ -134,5 +135,6 @@ def _provider(row: Json) -> str:
     return "vertex_ai" if listed.startswith("vertex_ai-") else listed.removesuffix("_converse")
 
 
+@cache
 def _table() -> dict[str, Json]:
     return corrected(shipped_table())

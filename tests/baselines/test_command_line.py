@@ -1,6 +1,7 @@
 """Each system from end to end, on a demo archive."""
 
 import json
+import shutil
 
 import pytest
 
@@ -15,9 +16,20 @@ OFFLINE = {"model": "offline/keyword", "judge": "none"}
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    """The smallest, since every item is embedded."""
     folder = tmp_path_factory.mktemp("small") / "archive"
     write_demo(folder, items=100)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def terse_archive(archive, tmp_path_factory):
+    """The same without the padding of its captions and emails, since embedding takes time by the word."""
+    folder = shutil.copytree(archive, tmp_path_factory.mktemp("terse") / "archive")
+    for path in [*folder.glob("data/processed_memory/*.json"), folder / "data/raw_memory/email/emails.json"]:
+        records = json.loads(path.read_text())
+        for record in records:
+            record.update({name: record[name][:150] for name in ("caption", "detail", "ocr_text") if record.get(name)})
+        path.write_text(json.dumps(records))
     return folder
 
 
@@ -60,9 +72,9 @@ def test_they_share_one_board(first_run, tmp_path):
         pytest.param("mempalace", None, marks=pytest.mark.opt_in),
     ],
 )
-def test_a_searcher_finds_evidence(archive, provider, tmp_path, agent, option):
+def test_a_searcher_finds_evidence(terse_archive, provider, tmp_path, agent, option):
     server = {"model": "hosted_vllm/reader", "base_url": f"{provider.url}/v1", "judge": "none"}
-    run_cli("run", data=archive, out=tmp_path, agent=agent, option=option, **server)
+    run_cli("run", data=terse_archive, out=tmp_path, agent=agent, option=option, **server)
     (arm,) = report(tmp_path)["arms"]
     assert {trial["status"] for trial in arm["trials"]} == {"answered"}
     assert arm["recall_at_10"] > 0.3

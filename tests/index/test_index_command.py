@@ -110,7 +110,7 @@ def test_a_failed_caption_leaves_the_item_indexed(caption, reply, reason):
     ],
 )
 def test_bad_flags_are_refused_before_anything_is_written(source, tmp_path, flags, words):
-    assert words in run_cli("index", source, out=tmp_path / "out", env={}, expect=2, **flags).stderr
+    assert words in run_cli("index", source, out=tmp_path / "out", keys={}, expect=2, **flags).stderr
     assert not (tmp_path / "out").exists()
 
 

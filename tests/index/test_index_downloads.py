@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import random
+import shutil
 import struct
 import tarfile
 import zipfile
@@ -35,11 +36,19 @@ def facts(result):
     return [item._replace(source="") for item in result.items]
 
 
-@pytest.mark.parametrize("ending", PACKERS)
-def test_a_download_in_parts_reads_like_its_unpacked_folder(source, out, tmp_path, ending):
+@pytest.fixture(scope="module")
+def unpacked_index(tmp_path_factory):
+    """The result of indexing both parts as one folder, and where that index is."""
+    folder = tmp_path_factory.mktemp("unpacked")
     for name, content in (FIRST | SECOND).items():
-        put(tmp_path / "unpacked" / name, content)
-    unpacked = build_index([tmp_path / "unpacked"], tmp_path / "other", ocr=False)
+        put(folder / "files" / name, content)
+    return build_index([folder / "files"], folder / "index", ocr=False), folder / "index"
+
+
+@pytest.mark.parametrize("ending", PACKERS)
+def test_a_download_in_parts_reads_like_its_unpacked_folder(source, out, tmp_path, unpacked_index, ending):
+    unpacked, its_index = unpacked_index
+    shutil.copytree(its_index, tmp_path / "other")
     parts = [put(source / f"takeout-00{n}.{ending}", PACKERS[ending](part)) for n, part in enumerate((FIRST, SECOND))]
     result = build_index(parts, out, ocr=False)
     assert facts(result) == facts(unpacked)

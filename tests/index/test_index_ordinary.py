@@ -23,10 +23,23 @@ def meets(item, wanted):
     )
 
 
+def index_cases(out, ocr):
+    """Index the cases together, since a reader takes longer to start than to read one."""
+    names = [name for name, case in CASES.items() if case.get("ocr", False) == ocr]
+    items = build_index([FOLDER / name for name in names], out, ocr=ocr).items
+    return {name: [item for item in items if Path(item.source).is_relative_to(FOLDER / name)] for name in names}
+
+
+@pytest.fixture(scope="module")
+def indexed(tmp_path_factory):
+    out = tmp_path_factory.mktemp("indexed")
+    return index_cases(out / "plain", ocr=False) | index_cases(out / "read", ocr=True)
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_an_ordinary_file_gives_its_right_values(name, out):
+def test_an_ordinary_file_gives_its_right_values(name, indexed):
     case = CASES[name]
-    items = build_index([FOLDER / name], out, ocr=case.get("ocr", False)).items
+    items = indexed[name]
     assert len(items) == case.get("count", len(items))
     for wanted in case["items"]:
         assert any(meets(item, wanted) for item in items), items

@@ -116,12 +116,12 @@ def test_a_row_that_has_its_gold_and_no_prediction_is_missing(score):
 
 def test_a_bad_file_or_a_missing_key_writes_nothing(score, tmp_path):
     assert "line 2: 'id' is empty" in score("id,answer\n,3\n", out=tmp_path / "run", expect=2)[1]
-    assert "OPENAI_API_KEY" in score(judge=JUDGE, env={}, out=tmp_path / "run", expect=2)[1]
+    assert "OPENAI_API_KEY" in score(judge=JUDGE, keys={}, out=tmp_path / "run", expect=2)[1]
     assert not (tmp_path / "run").exists()
 
 
 def test_no_key_is_needed_where_no_verdict_is(score):
-    assert score(EMPTY | {"price": "£500"}, judge=JUDGE, env={})[0]["qs"] == 0.2
+    assert score(EMPTY | {"price": "£500"}, judge=JUDGE, keys={})[0]["qs"] == 0.2
 
 
 def test_an_agents_run_is_never_overwritten(score, tmp_path, demo_archive):

@@ -30,7 +30,7 @@ def judged(tmp_path, demo_archive):
             "judge",
             experiment.out,
             judge="openai/gpt-6.1-terra",
-            env=KEYS | {"OPENAI_BASE_URL": provider.base_url("openai/")},
+            keys=KEYS | {"OPENAI_BASE_URL": provider.base_url("openai/")},
         )
     return experiment
 
@@ -47,7 +47,7 @@ def test_another_servers_verdicts_are_marked_and_never_pass_for_the_providers(ju
 
 
 def test_repeating_the_unjudged_command_keeps_the_verdicts(judged):
-    judged.run(env={})
+    judged.run(keys={})
     assert judged.arm()["qs"] == 1
 
 

@@ -56,7 +56,7 @@ def stored(experiment):
 
 
 @pytest.mark.parametrize(
-    ("flags", "env", "words"),
+    ("flags", "keys", "words"),
     [
         ({"agent": "codx", "model": "openai/x"}, KEYS, "Did you mean codex"),
         ({"agent": "shell", "model": "anthropic/x"}, {}, "export ANTHROPIC_API_KEY"),
@@ -70,8 +70,8 @@ def stored(experiment):
         ({"agent": "shell", "model": "offline/keyword", "sandbox": None}, {"PATH": "/nowhere"}, "Docker"),
     ],
 )
-def test_bad_input_is_explained_before_anything_is_spent(experiment, flags, env, words):
-    done = experiment.run(**{"agent_command": None} | flags, env=env, expect=2)
+def test_bad_input_is_explained_before_anything_is_spent(experiment, flags, keys, words):
+    done = experiment.run(**{"agent_command": None} | flags, keys=keys, expect=2)
     assert words in done.stderr
     assert len(done.stderr) < 700
     assert not experiment.folder.exists
@@ -131,7 +131,7 @@ def test_a_config_file_lists_arms_with_their_own_server_and_key(experiment, tmp_
     with Provider() as provider:
         text = CONFIG.format(data=demo_archive, url=provider.base_url("openai/"))
         (tmp_path / "run.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
-        run_cli("run", config=tmp_path / "run.toml", repeats=2, env={"OUR_KEY": KEY})
+        run_cli("run", config=tmp_path / "run.toml", repeats=2, keys={"OUR_KEY": KEY})
     arms = [(arm["agent"], arm["memory"], len(arm["trials"])) for arm in report(experiment.out)["arms"]]
     assert arms == [("shell", "sgm", 2), ("shell", "raw", 2), ("command", "descriptive", 2)]
     assert provider.calls[0].headers["Authorization"] == f"Bearer {KEY}"
@@ -146,7 +146,7 @@ def test_an_unknown_config_key_is_refused(tmp_path, line, words):
 
 def test_a_dry_run_needs_no_key_and_writes_nothing(experiment):
     flags = {"agent": "codex,claude-code", "model": "openai/gpt-5.5", "effort": "low,high", "repeats": 2}
-    done = experiment.run(**flags, agent_command=None, sandbox=None, judge=None, dry_run=True, env={})
+    done = experiment.run(**flags, agent_command=None, sandbox=None, judge=None, dry_run=True, keys={})
     assert all(words in done.stdout for words in ("24 trials", "assumed", "Estimated cost: ~$", "judge openai"))
     assert not experiment.out.exists()
 

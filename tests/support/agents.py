@@ -1,6 +1,7 @@
 """Arms and documented examples for the agents' tests."""
 
 import json
+import os
 import re
 import uuid
 from types import SimpleNamespace
@@ -50,6 +51,8 @@ def agents_but(slow):
 
 
 def require_agent(agent):
+    if os.environ.get("ATM_TEST_WITHOUT_AGENTS"):
+        pytest.skip("it drives a real agent: make test-all runs it")
     installed = is_installed(agent, ready_sandbox("docker").architecture())
     require(installed, f"{agent} is not installed: atm-harness doctor --install {agent}")
 

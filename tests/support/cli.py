@@ -21,19 +21,18 @@ def command_line(*arguments, **flags):
     return words
 
 
-def run_cli(*arguments, env=None, expect=0, cwd=None, **flags):
-    """Runs in this process with the test provider's keys, or with `env` or `cwd` in a process of its own.
+def run_cli(*arguments, keys=KEYS, env=None, expect=0, **flags):
+    """Runs in this process with the variables `keys`, or with `env` in a process of its own, which is slower.
 
     `expect=None` accepts any exit status.
     """
     words = command_line(*arguments, **flags)
-    if env is None and cwd is None:
-        with patch.dict(os.environ, KEYS):
+    if env is None:
+        with patch.dict(os.environ, keys):
             result = CliRunner().invoke(Commands(), words[3:], catch_exceptions=False)
         done = subprocess.CompletedProcess(words, result.exit_code, result.stdout, result.stderr)
     else:
-        environment = os.environ | (KEYS if env is None else env)
-        done = subprocess.run(words, env=environment, cwd=cwd, capture_output=True, text=True, timeout=900)
+        done = subprocess.run(words, env=os.environ | env, capture_output=True, text=True, timeout=900)
     assert "Traceback" not in done.stderr, done.stderr
     assert expect in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     return done
