@@ -5,8 +5,8 @@ set -euo pipefail
 
 usage="usage: scripts/setup-dev.sh [--no-agents]"
 agents=codex,claude-code,opencode,pi,openclaw,kimi-code,qwen-code,gemini-cli
-packages=(bubblewrap chromium docker.io ffmpeg firefox-esr jq libimage-exiftool-perl mmdebstrap poppler-utils procps
-    ripgrep sqlite3 texlive-latex-recommended)
+packages=(bubblewrap chromium chromium-headless-shell docker.io ffmpeg firefox-esr jq libimage-exiftool-perl mmdebstrap
+    poppler-utils procps ripgrep sqlite3 texlive-latex-recommended)
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 dockerfile=$root/sandboxes/docker/Dockerfile

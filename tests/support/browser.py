@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.needs import require
 
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")  # The first opens a page twice as fast.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
 
@@ -13,7 +14,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 def browser():
     from playwright.sync_api import sync_playwright
 
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     require(program, "Chromium is not on PATH")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program, args=QUIET)
