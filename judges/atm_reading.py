@@ -131,7 +131,10 @@ def words(text: str) -> set[str]:
 
 
 def _clock(hour: str, minute: str, half: str = "") -> Clock:
-    return (0 if half and int(hour) == 12 else int(hour)) + 12 * (half == "pm"), int(minute or 0)
+    hours = 0 if half and int(hour) == 12 else int(hour)
+    if half == "pm":
+        hours += 12
+    return hours, int(minute or 0)
 
 
 def _with_days_named(text: str, today: date | None) -> str:

@@ -107,11 +107,15 @@ def _texts_agree(gold: str, answer: str) -> bool:
         return all(item in given for item in items)
     if given in ("yes", "no") and wanted.startswith(("yes", "no")):
         return wanted.startswith(given)
-    if wanted == given or (len(wanted) >= 3 and wanted in given) or (len(given) >= 3 and given in wanted):
+    shorter, longer = sorted((wanted, given), key=len)
+    if wanted == given or (len(shorter) >= 3 and shorter in longer):
         return True
     words = read.words(gold) - _STOP_WORDS
     said = read.words(answer)
-    if words <= said or (words & _ADDRESS_WORDS and {word for word in words if not word.isdigit()} <= said):
+    needed = words
+    if words & _ADDRESS_WORDS:  # An address may lack its numbers.
+        needed = {word for word in words if not word.isdigit()}
+    if needed <= said:
         return True
     return _mostly_agree(gold, answer, {word for word in words if len(word) > 2})
 

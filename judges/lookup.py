@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations_with_replacement
 from pathlib import Path
 from threading import Lock
 
@@ -72,7 +73,8 @@ class ItemLookup:
 
     def _longest_id_in(self, name: str) -> str | None:
         parts = re.split(r"([_-])", name)[:15]
-        spans = ("".join(parts[i : j + 1]) for i in range(0, len(parts), 2) for j in range(i, len(parts), 2))
+        bounds = combinations_with_replacement(range(0, len(parts), 2), 2)  # Words are at the even places.
+        spans = ("".join(parts[first : last + 1]) for first, last in bounds)
         return max((span for span in spans if len(span) > 3 and span in self.ids), key=len, default=None)
 
 

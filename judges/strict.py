@@ -141,7 +141,8 @@ def _is_stated(gold: Value, wanted: Sequence[Value], given: Sequence[Value], ans
     if not stated:
         return False
     others = {value for value in given if not any(_equal(one, value) for one in wanted)}
-    if all(_is_aside(value, answer) for value in stated) and not all(_is_aside(one, answer) for one in others):
+    is_only_an_aside = all(_is_aside(value, answer) for value in stated)
+    if is_only_an_aside and any(not _is_aside(other, answer) for other in others):
         return False
     if any(value.start > stated[-1].start and _follows(_CONCLUSION, value, answer) for value in others):
         return False

@@ -51,7 +51,7 @@ def find_seen(
     is_cut = len(excerpt) > WHOLE_LIMIT
     if is_cut:
         terms = key_terms(answer)
-        texts = [o.text for o in observations if not o.is_prompt or any(term in o.text.lower() for term in terms)]
+        texts = [observation.text for observation in observations if _may_support(observation, terms)]
         excerpt = excerpt_of(texts + notes, question, answer)
     is_partial = is_cut or any(map(_has_media, shown))
     return Sightings(tuple(id_ for id_ in gold if id_ in seen), unattributed, well_formed(excerpt), is_partial)
@@ -71,6 +71,11 @@ def find_cited(answer: str, listed: Sequence[str], lookup: ItemLookup) -> tuple[
     given = [id_ if id_ in lookup.ids else as_id(id_) for id_ in listed]
     cited = tuple(dict.fromkeys(well_formed(id_) for id_ in given + lookup.ids_in(answer) if id_))
     return cited, tuple(id_ for id_ in cited if id_ not in lookup.ids)
+
+
+def _may_support(observation: Observation, terms: Sequence[str]) -> bool:
+    """Tell whether it is a tool's result, or a prompt that has a word of the answer."""
+    return not observation.is_prompt or any(term in observation.text.lower() for term in terms)
 
 
 def _has_media(part: Shown) -> bool:

@@ -184,7 +184,10 @@ def _spelt_number(match: re.Match[str]) -> str:
 
 def _han_number(match: re.Match[str]) -> str:
     tens, ten, ones = match[0].replace("两", "二").rpartition("十")
-    return str(_HAN_DIGITS.index(ones or "零") + (10 * _HAN_DIGITS.index(tens or "一") if ten else 0))
+    value = _HAN_DIGITS.index(ones or "零")
+    if ten:
+        value += 10 * _HAN_DIGITS.index(tens or "一")
+    return str(value)
 
 
 def _dates(match: re.Match[str]) -> Iterator[Value]:

@@ -21,7 +21,8 @@ def haystacks(tables: Sequence[Table]) -> list[Haystack]:
     found = []
     for same in group_by(pooled, lambda row: (row.system, _asked(row))).values():
         oracles = [row for row in rows if row.is_ceiling and _is_oracle_of(row, same[0])]
-        found.append(Haystack({_size(row): row for row in same}, oracles[0] if len(oracles) == 1 else None))
+        oracle = oracles[0] if len(oracles) == 1 else None
+        found.append(Haystack({_size(row): row for row in same}, oracle))
     return found
 
 

@@ -127,7 +127,8 @@ def distinctions(arms: Sequence[Identity]) -> list[list[str]]:
     names = {name for first in arms for second in arms for name in differences(first, second)}
     if not names:
         return [[f"run {number}"] if len(arms) > 1 else [] for number, _ in enumerate(arms, 1)]
-    ordered = [name for name in dict.fromkeys(name for arm in arms for name in arm.settings) if name in names]
+    every_setting = dict.fromkeys(name for arm in arms for name in arm.settings)
+    ordered = [name for name in every_setting if name in names]
     splits = {name: group_by(range(len(arms)), _setting_at(arms, name)) for name in ordered}
     name = max(splits, key=lambda name: (not any(map(_is_hash, splits[name])), len(splits[name])))
     found: list[list[str]] = [[] for _ in arms]

@@ -91,7 +91,8 @@ def shared_questions(a: Row, b: Row) -> set[str]:
 def every_pair(table: Table) -> list[Pair]:
     """Pair the measured rows that sat the same test, the higher score first."""
     pairs: list[tuple[Row, Row]] = []
-    for rows in group_by((row for row in table.rows if row.entry), lambda row: conditions(row, *CONDITIONS)).values():
+    measured = [row for row in table.rows if row.entry]
+    for rows in group_by(measured, lambda row: conditions(row, *CONDITIONS)).values():
         rows.sort(key=lambda row: -row.qs)
         best = next((row for row in rows if row.ranks), rows[0])
         few = len(rows) <= EVERY_PAIR_UP_TO

@@ -183,11 +183,12 @@ def _shares(table: Table, title: str, found: Sequence[tuple[Row, dict[str, float
 def _haystack(tables: Sequence[Table]) -> Sheet:
     found = haystacks(tables)
     rows = [merged([*one.by_size.values(), *filter(None, [one.oracle])]) for one in found]
-    scores = {"Oracle": [one.oracle for one in found]} | {
-        f"{size} items": [one.by_size.get(size) for one in found]
-        for size in sorted({size for one in found for size in one.by_size})
-    }
-    cells = [Cells(title, [percent(row.qs if row else None) for row in some]) for title, some in scores.items()]
+    scores = {"Oracle": [one.oracle for one in found]}
+    for size in sorted({size for one in found for size in one.by_size}):
+        scores[f"{size} items"] = [one.by_size.get(size) for one in found]
+    cells = []
+    for title, column in scores.items():
+        cells.append(Cells(title, [percent(row.qs if row else None) for row in column]))
     note = "Scores are percentages. The Oracle is the same model, given the gold items alone."
     return _sheet(f"{tables[0].benchmark}: score by haystack size", rows, [*_names(rows), *cells], [note])
 

@@ -55,7 +55,8 @@ def record_of(rows: Iterable[Row], paths: Mapping[str, str], title: str, tool_ur
     """Describe a site. `paths` has the file of each measured row, by the row's key."""
     rows = list(rows)
     members = [(run, paths[row.key]) for row in rows for run in row.runs]
-    runs = [sorted(path for _, path in same) for same in group_by(members, lambda member: member[0]).values()]
+    by_run = group_by(members, lambda member: member[0])
+    runs = [sorted(path for _, path in same) for same in by_run.values()]
     reported = [ReportedResult.of(row) for row in rows if not row.entry]
     return SiteRecord(title=title, tool_url=tool_url, runs=sorted(runs), reported=reported)
 

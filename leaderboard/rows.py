@@ -280,7 +280,8 @@ def _told_apart(rows: Sequence[Row]) -> list[Row]:
     varied = []
     for namesakes in group_by(rows, lambda row: (row.benchmark, row.agent, row.model, row.effort)).values():
         by_run = group_by(namesakes, lambda row: min(row.runs, default=None)).values()
-        systems = _joined(system for run in by_run for system in _joined([row] for row in run))
+        within_runs = [_joined([row] for row in run) for run in by_run]
+        systems = _joined(system for joined in within_runs for system in joined)
         words = distinctions([_identity(system[0]).without("memory", "view", *CONDITIONS) for system in systems])
         varied += [
             replace(row, variant=", ".join(w)) for system, w in zip(systems, words, strict=True) for row in system

@@ -215,7 +215,8 @@ def _detectable(means: Sequence[float], weights: Sequence[float], questions: int
     count = fsum(weights)
     extreme = sqrt(len(means) / questions)  # A mean of many questions strays less far than one question.
     _, variance = _moments([*means, extreme, -extreme, 0], [*weights, 0.5, 0.5, 1])
-    step = fmean([abs(mean) for mean in means if abs(mean) > TIE] or [extreme]) / len(means)
+    moves = [abs(mean) for mean in means if abs(mean) > TIE]
+    step = fmean(moves or [extreme]) / len(means)
     smooth = (critical_value(count + 1) + NormalDist().inv_cdf(POWER)) * sqrt(variance / (count + 2))
     return min(1.0, max(smooth + 1.5 * step, FEWEST_TO_REJECT * step))
 

@@ -42,7 +42,8 @@ class Links:
         """The other items that best match the question's words, and those nearest in time to its evidence."""
         by_words = [self._ids[number] for number in self._words.rank(question) if self._ids[number] not in evidence]
         places = [number for number, id_ in enumerate(self._in_time) if id_ in evidence]
-        beside = (self._in_time[n] for place in places for n in (place - 1, place + 1) if 0 <= n < len(self._in_time))
+        neighbours = (neighbour for place in places for neighbour in (place - 1, place + 1))
+        beside = (self._in_time[place] for place in neighbours if 0 <= place < len(self._in_time))
         by_time = [id_ for id_ in dict.fromkeys(beside) if id_ not in evidence]
         return by_words[:SIMILAR_WORDS] + by_time[:SIMILAR_TIMES]
 
@@ -63,8 +64,11 @@ def _links(items: Mapping[str, Item]) -> list[list[list[str]]]:
         for kind, names in (("entity", item.entities), ("tag", item.tags)):
             for name in dict.fromkeys(map(str.casefold, names)):
                 kinds[kind][name].append(id_)
-    found = (
-        [ids for ids in links.values() if len(ids) > 1 and (len(ids) <= COMMON or kind not in ("entity", "tag"))]
-        for kind, links in kinds.items()
-    )
-    return list(filter(None, found))
+    found = []
+    for kind, links in kinds.items():
+        groups = [ids for ids in links.values() if len(ids) > 1]
+        if kind in ("entity", "tag"):
+            groups = [ids for ids in groups if len(ids) <= COMMON]
+        if groups:
+            found.append(groups)
+    return found

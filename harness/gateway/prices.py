@@ -230,7 +230,8 @@ def weekly_spans(off_peak: Json) -> list[Span]:
     for window in (off_peak, *off_peak.get("windows", ())):
         days = _weekdays(window)
         clock = _minutes_of_day(window)
-        minutes |= {at for at in range(7 * DAY) if at % DAY in clock and (at + ahead) // DAY % 7 in days}
+        at_those_hours = (minute for minute in range(7 * DAY) if minute % DAY in clock)
+        minutes |= {minute for minute in at_those_hours if (minute + ahead) // DAY % 7 in days}
     runs = (list(run) for within, run in groupby(range(7 * DAY), minutes.__contains__) if within)
     return [(run[0], run[-1] + 1) for run in runs]
 

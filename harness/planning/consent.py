@@ -102,7 +102,8 @@ def _may_judge(
 def _was_given_address(model: str, server: str | None, run: Manifest) -> bool:
     """Tell whether the user gave this server for one of the run's judges that uses the same provider's key."""
     provider = model.partition("/")[0]
-    alike = [judge for judge in (run.judge.efforts if run.judge else ()) if judge.partition("/")[0] == provider]
+    judges = run.judge.efforts if run.judge else {}
+    alike = [judge for judge in judges if judge.partition("/")[0] == provider]
     return any(was_given("judge", judge, server, *_data(run)) for judge in alike)
 
 

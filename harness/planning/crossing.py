@@ -17,7 +17,8 @@ def _with_own_id(arm: Arm, namesakes: list[Arm]) -> Arm:
     if not arm.spec.name:
         return arm
     values = _crossed_values(arm)
-    varied = [name for name in CROSSED if any(_crossed_values(other)[name] != values[name] for other in namesakes)]
+    others = list(map(_crossed_values, namesakes))
+    varied = [name for name in CROSSED if any(other[name] != values[name] for other in others)]
     if not varied:
         return arm
     line = "_".join(filter(None, [arm.spec.name, *(values[name] for name in varied)]))

@@ -70,7 +70,9 @@ class Estimate:
     @property
     def known_cost(self) -> Range | None:
         known = [part.cost_usd for part in self.parts if part.cost_usd]
-        return (sum(low for low, _ in known), sum(high for _, high in known)) if known else None
+        if not known:
+            return None
+        return sum(low for low, _ in known), sum(high for _, high in known)
 
     @property
     def cost_usd(self) -> Range | None:

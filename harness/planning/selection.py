@@ -24,7 +24,8 @@ def choose_tasks(tasks: Sequence[Task], settings: Settings) -> Sequence[Task]:
         raise InputError("No question meets all of --part, --ids and --only. Drop one of them.")
     if settings.sample:
         shuffled = sorted(chosen, key=lambda task: digest(settings.seed, task.question.id))
-        breakdowns = [partial(_group, key) for key in dict.fromkeys(key for task in tasks for key in task.strata)]
+        keys = dict.fromkeys(key for task in tasks for key in task.strata)
+        breakdowns = [partial(_group, key) for key in keys]
         chosen = _spread(shuffled, [lambda task: task.qtype, *breakdowns])[: settings.sample]
     ids = {task.question.id for task in chosen}
     return [task for task in tasks if task.question.id in ids][: settings.limit]
@@ -42,12 +43,14 @@ def find_task(tasks: Sequence[Task], name: str) -> Task:
 
 
 def _conditions(tasks: Sequence[Task], only: Sequence[str]) -> dict[str, set[str]]:
-    known = group_by(sorted({pair for task in tasks for pair in task.groups.items()}), lambda pair: pair[0])
+    groups = {pair for task in tasks for pair in task.groups.items()}
+    known = group_by(sorted(groups), lambda pair: pair[0])
     wanted: dict[str, set[str]] = {}
     for condition in only:
         key, _, value = map(str.strip, condition.partition("="))
         if (key, value) not in known.get(key, ()):
-            choices = [f"{key}={value}" for _, value in known[key]] if key in known else [f"{k}=..." for k in known]
+            choices = [f"{key}={value}" for _, value in known.get(key, ())]
+            choices = choices or [f"{other}=..." for other in known]
             raise InputError(f"No question has {condition}. Give --only one of: {', '.join(choices[:30]) or 'none'}.")
         wanted.setdefault(key, set()).add(value)
     return wanted

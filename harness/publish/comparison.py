@@ -108,7 +108,10 @@ def _estimate(pair: Json, name: str, write: Callable[[float, Sequence[float] | N
 
 
 def _signed(change: float | None, write: Callable[[float], str]) -> str:
-    return "unknown" if change is None else ("−" if change < 0 else "+") + write(abs(change))
+    if change is None:
+        return "unknown"
+    sign = "−" if change < 0 else "+"
+    return sign + write(abs(change))
 
 
 def _beyond_noise(p: float | None) -> str:

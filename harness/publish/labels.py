@@ -31,5 +31,7 @@ def label_files(runs: Sequence[Results], sample: int | None) -> dict[str, str]:
     ]
     if not rows:
         raise InputError("There is nothing to label: no answer here is of the open kind that a judge scores.")
-    header = [column for column in rows[0] if column != "background" or any(row[column] for row in rows)]
+    header = list(rows[0])
+    if not any(row["background"] for row in rows):
+        header.remove("background")
     return {"labels.csv": BYTE_ORDER_MARK + csv_text(header, ([row[column] for column in header] for row in rows))}

@@ -46,7 +46,7 @@ def show_trials(path: Path, question: str, arm: str | None, repeat: int | None, 
     """Print a question's trials. One that is running is followed to its end."""
     results = load_results(path)
     asked = find_task(results.manifest.tasks, question).question.id
-    arms = [one for one in _arms(results, arm) if any(task.question.id == asked for task in one.manifest.tasks)]
+    arms = [one for one in _arms(results, arm) if _was_asked(one, asked)]
     if not arms:
         raise InputError(f"{arm or 'The current arms'} had no question {asked}. Name another arm with --arm.")
     keys = [(one.record.id, asked, n) for one in arms for n in range(one.record.repeats) if repeat in (None, n)]
@@ -70,7 +70,12 @@ def show_command(results: Results, arm: ArmResult, result: TrialResult) -> str:
 def short_ids(results: Results) -> dict[str, str]:
     """Cut the ids to eight characters, if that still tells them apart."""
     short = {task.question.id: task.question.id[:8] for task in results.manifest.tasks}
-    return short if len(set(short.values())) == len(short) else {name: name for name in short}
+    are_distinct = len(set(short.values())) == len(short)
+    return short if are_distinct else {name: name for name in short}
+
+
+def _was_asked(arm: ArmResult, question: str) -> bool:
+    return any(task.question.id == question for task in arm.manifest.tasks)
 
 
 def _command(name: str, results: Results, arm: ArmResult, question: str) -> str:

@@ -49,7 +49,8 @@ class Sources:
         inner = [child for child in _children(path) if RunFolder(child).exists or _is_entry_file(child)]
         if not inner and not (site and site.reported):
             raise InputError(f"{path} is not a run and holds no run or entry. Name the --out folder of a run.")
-        runs = [{path / name for name in names} for names in site.runs] if site else []
+        listed = site.runs if site else []
+        runs = [{path / name for name in names} for names in listed]
         for child in inner:
             homes = [(path.resolve(), number) for number, run in enumerate(runs) if child in run]
             for home in homes:
@@ -155,7 +156,9 @@ def _read_reported(path: Path) -> list[Row]:
             rows.append(reported_row({name: as_text(record.get(name)) for name in COLUMNS}, *DEFAULT_TABLE))
         except LeaderboardError as error:
             raise InputError(f"{record.where}: {error}") from None
-    if 0 < max(row.qs for row in rows) <= 0.01 and not any("%" in as_text(record["qs"]) for record in records):
+    best = max(row.qs for row in rows)
+    has_percent_signs = any("%" in as_text(record["qs"]) for record in records)
+    if 0 < best <= 0.01 and not has_percent_signs:
         raise InputError(f"{path}: no qs is above 1, so they look like fractions. Give percentages, such as 48.08%.")
     missing = [name for name in ("benchmark", "split") if name not in records[0]]
     if missing:

@@ -123,7 +123,8 @@ class ArmResult:
     @cached_property
     def added(self) -> dict[str, dict[str, int]]:
         """How many trials were offered, and how many used, each tool, skill and instruction file that it added."""
-        fates = group_by((pair for result in self.trials for pair in result.trial.added.items()), lambda pair: pair[0])
+        reported = (pair for result in self.trials for pair in result.trial.added.items())
+        fates = group_by(reported, lambda pair: pair[0])
         return {
             name: {"offered": sum(fate != "absent" for _, fate in pairs), "used": pairs.count((name, "used"))}
             for name, pairs in fates.items()
@@ -140,8 +141,9 @@ class ArmResult:
         if any(result.scores.support_is_open for result in self.trials):
             trials = without_support(trials)
         # An earlier release recorded none, and a mean over the rest of a resumed run would pass for the whole.
-        missing = (r for r in self.trials if not r.survival and r.trial.status not in entry.UNSCORED)
-        if any(trial.survival for trial in trials) and any(self.items_to_keep(result.task) for result in missing):
+        finished = (result for result in self.trials if result.trial.status not in entry.UNSCORED)
+        lacks_some = any(not result.survival and self.items_to_keep(result.task) for result in finished)
+        if lacks_some and any(trial.survival for trial in trials):
             return [trial.model_copy(update={"survival": None}) for trial in trials]
         return trials
 

@@ -196,17 +196,32 @@ def _spending_p_values(pairs: Sequence[Pair], measure: Callable[[Trial], float |
 
 
 def _unnamed_pairs(runs: Sequence[Results], baseline: str | None, every: bool) -> list[Pair]:
-    current = [arm for run in runs for arm in run.arms]
     if baseline:
-        bases = find_arms(baseline, [arm for run in runs for arm in run.every_arm])
-        others = (arm for arm in current if not any(arm is base for base in bases))
-        return [pair for arm in others for pair in _nearest([Pair.of(arm, base) for base in bases])]
+        return _against_baseline(runs, baseline)
     if len(runs) > 1:
-        across = ([Pair.of(a, b) for a, b in product(one.arms, other.arms)] for one, other in combinations(runs, 2))
-        return [pair for pairs in across for pair in (pairs if every else _nearest(pairs))]
+        return _across_runs(runs, every)
+    current = runs[0].arms
     if len(current) == 1:
         return [Pair.of(current[0], earlier) for earlier in runs[0].superseded]
     return every_pair(current) if every else choose_pairs(current)
+
+
+def _against_baseline(runs: Sequence[Results], baseline: str) -> list[Pair]:
+    bases = find_arms(baseline, [arm for run in runs for arm in run.every_arm])
+    current = [arm for run in runs for arm in run.arms]
+    pairs = []
+    for arm in current:
+        if not any(arm is base for base in bases):
+            pairs += _nearest([Pair.of(arm, base) for base in bases])
+    return pairs
+
+
+def _across_runs(runs: Sequence[Results], every: bool) -> list[Pair]:
+    pairs = []
+    for earlier, later in combinations(runs, 2):
+        crossed = [Pair.of(a, b) for a, b in product(earlier.arms, later.arms)]
+        pairs += crossed if every else _nearest(crossed)
+    return pairs
 
 
 def _named_pairs(names: Sequence[str], arms: Sequence[ArmResult]) -> list[Pair]:
@@ -215,7 +230,8 @@ def _named_pairs(names: Sequence[str], arms: Sequence[ArmResult]) -> list[Pair]:
         raise InputError(f'A pair cannot be {names!r}. Name two arms, as in pairs=[("skill", "base")].')
     first, second = (find_arms(name, arms) for name in names)
     if len(first) == len(second) == 1 and first[0] is second[0]:  # The first version's id is also the arm's name.
-        first, second = ([arm for arm in arms if arm.record.id == name] or first for name in names)
+        by_id = group_by(arms, lambda arm: arm.record.id)
+        first, second = (by_id.get(name, first) for name in names)
     pairs = [Pair.of(a, b) for a, b in product(first, second) if a is not b]
     if not pairs:
         raise InputError(f"{names[0]!r} and {names[1]!r} are the same arm. Name two.")
@@ -234,8 +250,13 @@ def _each_once(pairs: Iterable[Pair]) -> list[Pair]:
 
 def _crossed_settings(arms: Sequence[ArmResult]) -> set[str]:
     """Name the settings that tell apart arms with one name."""
-    named = group_by((arm.record for arm in arms if arm.record.name), lambda record: record.name).values()
-    return {name for name in CROSSED for records in named if len({getattr(one, name) for one in records}) > 1}
+    named = [arm.record for arm in arms if arm.record.name]
+    crossed = set()
+    for namesakes in group_by(named, lambda record: record.name).values():
+        for setting in CROSSED:
+            if len({getattr(record, setting) for record in namesakes}) > 1:
+                crossed.add(setting)
+    return crossed
 
 
 def _labels(arms: Sequence[ArmResult]) -> dict[int, str]:
@@ -305,7 +326,8 @@ def _cautions(pair: Pair, both: str) -> Iterable[str]:
 def _shared_questions(runs: Sequence[Manifest]) -> set[str]:
     asked = [{t.question.id: (t.question.text, t.gold, t.qtype) for t in run.tasks} for run in runs]
     shared = set(asked[0]).intersection(*asked)
-    odd = sorted(name for name in shared if len({one[name] for one in asked}) > 1)
+    readings = {name: {run[name] for run in asked} for name in shared}
+    odd = sorted(name for name in shared if len(readings[name]) > 1)
     if odd or not shared:
         why = f"{len(odd)} with one id differ in text or gold, such as {odd[0]!r}" if odd else "they share none"
         raise InputError(

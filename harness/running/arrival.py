@@ -34,7 +34,8 @@ def own_tools(transcript: Transcript, additions: Additions) -> tuple[str, ...]:
 def arrivals(transcript: Transcript, additions: Additions, served: Served) -> dict[str, Arrival]:
     messages = [step.message for step in transcript.steps]
     tools = transcript.tools.values()
-    told = "\n".join([*(m.text for m in messages if m.role in ("system", "user")), *(t.description for t in tools)])
+    prompts = [message.text for message in messages if message.role in ("system", "user")]
+    told = "\n".join(prompts + [tool.description for tool in tools])
     calls = [call for message in messages for call in message.calls]
     typed = "\n".join(call.arguments for call in calls)
     found: dict[str, Arrival] = {}

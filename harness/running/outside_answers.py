@@ -211,7 +211,8 @@ def _mismatches(tasks: Sequence[Task], given: Mapping[str, str | None]) -> Itera
 
 
 def _named(ids: Collection[str]) -> str:
-    shown = [id_[:100] if id_.isprintable() else ascii(id_[:100]) for id_ in list(ids)[:IDS_NAMED]]
+    first = [id_[:100] for id_ in list(ids)[:IDS_NAMED]]
+    shown = [id_ if id_.isprintable() else ascii(id_) for id_ in first]
     return f"({len(ids)}): {', '.join(shown)}{', ...' if len(ids) > IDS_NAMED else ''}"
 
 

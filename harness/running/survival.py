@@ -19,11 +19,15 @@ class GoldTracer:
 
     def __init__(self, gold: Iterable[str], corpus: Corpus, view: View, contents: Contents) -> None:
         items = corpus.items
-        given = {n: set(_phrases(item_text(items[n], view))) for n in gold if n in items and not items[n].briefing}
+        traceable = [name for name in gold if name in items and not items[name].briefing]
+        given = {name: set(_phrases(item_text(items[name], view))) for name in traceable}
         shared = {name: _wording(items[name]) & given[name] for name in given}
         self._wording = {name: wording for name, wording in shared.items() if wording}
         full = {phrase: name for name in self._wording for phrase in given[name] if len(phrase) == PHRASE_WORDS}
-        holders = Counter(p for item in items.values() for p in full.keys() & _runs(_words(item_text(item, view))))
+        holders = Counter[Phrase]()
+        for item in items.values():
+            words = _words(item_text(item, view))
+            holders.update(full.keys() & _runs(words))
         self._sole_holder = {phrase: name for phrase, name in full.items() if holders[phrase] == 1}
         self._stored = None if contents.memories is None else self._shares(contents.memories)
         self._unlisted = contents.unlisted
@@ -56,8 +60,13 @@ class GoldTracer:
 
 def _wording(item: Item) -> set[Phrase]:
     """The phrases of its free text, without the labels that a view adds. A shorter line is one phrase."""
-    lines = (tokens(line) for text in item.passages or (item.description,) for line in unescape(text).splitlines())
-    return {phrase for words in lines if words for phrase in _runs(words, min(len(words), PHRASE_WORDS))}
+    phrases: set[Phrase] = set()
+    for text in item.passages or (item.description,):
+        for line in unescape(text).splitlines():
+            words = tokens(line)
+            if words:
+                phrases.update(_runs(words, min(len(words), PHRASE_WORDS)))
+    return phrases
 
 
 def _phrases(text: str) -> Iterator[Phrase]:

@@ -85,7 +85,8 @@ def read_additions(prompt: Path | None, files: Path | None, skills: Path | None,
     servers, programs = _with_programs(_read_servers(mcp), mcp.parent) if mcp else ({}, {})
     if programs:
         folders["mcp"] = Snapshot(programs)
-    sources = (*filter(None, (prompt, mcp)), *(path for folder in folders.values() for path in folder.files.values()))
+    in_folders = [path for folder in folders.values() for path in folder.files.values()]
+    sources = (*filter(None, (prompt, mcp)), *in_folders)
     additions = Additions(_read_template(prompt) if prompt else None, folders, servers, sources)
     taken = [name for name in RESERVED if files and (files / name).exists()]
     if files and taken:

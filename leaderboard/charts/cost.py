@@ -66,12 +66,15 @@ def cost_chart(table: Table) -> Chart | None:
     only_pools = all(row.kind == "NIAH" or row.bound for row in rows)
     wholly_priced = [row for row in rows if not _index_is_unpriced(row)]
     contenders = (row for row in wholly_priced if not row.bound and (row.kind != "NIAH" or only_pools))
-    frontiers = [frontier(alike, spend) for alike in group_by(contenders, lambda r: r.group).values() if len(alike) > 1]
+    groups = group_by(contenders, lambda row: row.group).values()
+    frontiers = [frontier(alike, spend) for alike in groups if len(alike) > 1]
     efforts = _efforts(rows)
     few = len(rows) <= ALL_LABELLED_UP_TO
     best = [row for line in frontiers[:1] for row in reversed(line)]
-    labelled = best + [row for row in rows if row not in best and (few or (row.bound and row.entry))]
-    kinds = [kind for kind in KINDS if any(kind == (row.kind or "Other") for row in rows)]
+    notable = rows if few else [row for row in rows if row.bound and row.entry]
+    labelled = best + [row for row in notable if row not in best]
+    present = {row.kind or "Other" for row in rows}
+    kinds = [kind for kind in KINDS if kind in present]
 
     def spec(width: int) -> Spec:
         tall = 520 if width == WIDE else 400
@@ -82,7 +85,8 @@ def cost_chart(table: Table) -> Chart | None:
         steps = {"type": "line", "interpolate": "step-after", "strokeDash": [5, 3], "color": SOFT, "strokeWidth": 1.2}
         joined = {"type": "line", "strokeWidth": 1.5, "opacity": 0.6}
         places = {row.key: (x.share(spend(row)) * size[0], (1 - y.share(row.qs)) * size[1]) for row in rows}
-        treads = [box for same in frontiers for box in stairs([places[row.key] for row in same])]
+        corners = [[places[row.key] for row in same] for same in frontiers]
+        treads = [box for points in corners for box in stairs(points)]
         across = (dot(row) | ends(spans[row.key]) for row in rows if spans[row.key])
         layers = [
             whiskers(
@@ -147,10 +151,12 @@ def _efforts(rows: Sequence[Row]) -> list[list[Row]]:
     """Gather the rows that differ only in their effort."""
     lines: list[list[Row]] = []
     for row in rows:
-        own = next((line for line in lines if all(_only_effort_differs(row, r) for r in line)), [])
-        if not own:
-            lines.append(own)
-        own.append(row)
+        for line in lines:
+            if all(_only_effort_differs(row, other) for other in line):
+                line.append(row)
+                break
+        else:
+            lines.append([row])
     return [line for line in lines if len(line) > 1]
 
 

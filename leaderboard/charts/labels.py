@@ -94,4 +94,10 @@ def label_layers(
 def _is_free(box: Box, taken: Sequence[Box], size: Point) -> bool:
     left, top, right, bottom = box
     inside = left >= 2 and top >= 0 and right <= size[0] and bottom <= size[1]
-    return inside and not any(left < r and right > lt and top < b and bottom > t for lt, t, r, b in taken)
+    return inside and not any(_overlap(box, other) for other in taken)
+
+
+def _overlap(one: Box, other: Box) -> bool:
+    left, top, right, bottom = one
+    other_left, other_top, other_right, other_bottom = other
+    return left < other_right and right > other_left and top < other_bottom and bottom > other_top

@@ -127,7 +127,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     parser = _parser(argv)
     end = argv.index("--") if "--" in argv else len(argv)
     # A leading space makes argparse take "-5°C" for a word.
-    options = [f" {word}" if word[:1] == "-" and not re.fullmatch(OPTION, word) else word for word in argv[:end]]
+    options = [f" {word}" if _only_looks_like_an_option(word) else word for word in argv[:end]]
     argv = options + [f" {word}" for word in argv[end + 1 :]]
     arguments, rest = parser.parse_known_args(argv or ["--help"])
     if rest and (not hasattr(arguments, "words") or any(word.startswith("-") for word in rest)):
@@ -184,3 +184,7 @@ def _add_option(parser: argparse.ArgumentParser, option: Option) -> None:
             metavar=name,
             help=summary,
         )
+
+
+def _only_looks_like_an_option(word: str) -> bool:
+    return word.startswith("-") and not re.fullmatch(OPTION, word)

@@ -74,4 +74,7 @@ def _month(year: int, month: int) -> tuple[date, date]:
 
 
 def _month_number(text: str) -> int:
-    return int(text) if text.isdigit() else [name[:3] for name in MONTHS].index(text[:3]) + 1
+    if text.isdigit():
+        return int(text)
+    abbreviations = [name[:3] for name in MONTHS]
+    return abbreviations.index(text[:3]) + 1

@@ -21,7 +21,8 @@ def events_with(store: Store, numbers: list[int], query: str, need_all: bool) ->
         named = {number for number, line in lines.items() if any(spelling in line for spelling in spellings)}
         holders.append(named | _with_sources(store, MATCHING, match_expression([term])))
     if need_all:
-        return [number for number in numbers if holders and all(number in each for each in holders)]
+        with_all = set.intersection(*holders) if holders else set()
+        return [number for number in numbers if number in with_all]
     scores = _scores(holders, len(lines))
     return sorted(filter(scores.__contains__, numbers), key=lambda number: -scores[number])
 

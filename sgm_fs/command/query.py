@@ -65,6 +65,7 @@ def _with_forms(term: Term) -> Term:
 
 def _parts(parts: list[str]) -> list[str]:
     """Words, and each pair of Chinese characters: there is no telling where a sentence's words end."""
-    pairs = [" ".join(parts[i : i + 2]) for i in range(len(parts) - 1) if all(map(is_unspaced, parts[i : i + 2]))]
+    neighbours = zip(parts, parts[1:])  # noqa: B905, RUF007
+    pairs = [f"{first} {second}" for first, second in neighbours if is_unspaced(first) and is_unspaced(second)]
     # The digits of a price, a date or an id mean nothing apart.
     return pairs + [part for part in parts if len(part) > 1 and not part.isdigit()]

@@ -101,4 +101,6 @@ def _excerpt(text: str, position: int) -> str:
     tail = re.search(r"\s\S{0,30}\Z", text[position : end + 1]) if end < len(text) else None
     if tail:
         end = position + tail.start()
-    return ("… " if start else "") + text[start:end].strip() + (" …" if end < len(text) else "")
+    before = "… " if start else ""
+    after = " …" if end < len(text) else ""
+    return before + text[start:end].strip() + after

@@ -195,7 +195,8 @@ def _sentences_about(event: Event, text: str) -> str:
     """Give the sentences that quote it, of a text about several bookings. The first line stands for a subject."""
     codes = {*event.references, *(code for notice in event.notices for code in notice.codes)}
     sentences = wording.SENTENCE.findall(text)
-    return "\n" + "\n".join(each for each in sentences if codes & {*quoted_codes(each), *stated_references(each)})
+    quoting = [each for each in sentences if codes & {*quoted_codes(each), *stated_references(each)}]
+    return "\n" + "\n".join(quoting)
 
 
 def _retold(notices: list[Notice]) -> Event:

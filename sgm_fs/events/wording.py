@@ -103,7 +103,8 @@ def kind_of(subject: str, body: str) -> str:
     named = [match.lastgroup or "" for match in KIND.finditer(f"{subject}\n{subject}\n{body}")]
     is_travel = "flight" in named or "journey" in named
     if is_travel:
-        named = [kind for kind in named if kind != "tickets" and (kind != "journey" or "flight" not in named)]
+        outranked = ("tickets", "journey") if "flight" in named else ("tickets",)
+        named = [kind for kind in named if kind not in outranked]
     if re.search(r"(?s)check.?in\b.{0,200}check.?out\b", body):
         return "stay"
     if not is_travel and re.search(r"(?s)\barriv(?:al|ing|e)\b.{0,200}\bdepart", body):

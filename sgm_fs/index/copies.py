@@ -46,10 +46,13 @@ def joined(jobs: Sequence[Job], entries: Mapping[Job, Entry]) -> Entry:
     copies = [entries[job] for job in jobs]
     timed = min(copies, key=_trust)
     placed = entries[min(jobs, key=lambda job: (not entries[job]["position"], not (job.sidecar or job.companions)))]
-    entities = (e for copy in copies for e in copy["entities"] if copy is placed or e["type"] != "location")
+    entities = []
+    for copy in copies:
+        entities += [entity for entity in copy["entities"] if copy is placed or entity["type"] != "location"]
     # An export's albums are among the tags already. Elsewhere the folders are the albums.
     plain = (job for job in jobs if entries[job]["files"] and not (job.sidecar or job.companions))
-    tags = [*(tag for copy in copies for tag in copy["tags"]), *(tag for job in plain for tag in album_of(job.name))]
+    tags = [tag for copy in copies for tag in copy["tags"]]
+    tags += [tag for job in plain for tag in album_of(job.name)]
     return copies[0] | {
         "time": timed["time"],
         "time_source": timed["time_source"],

@@ -39,12 +39,13 @@ def settle(reading: Reading) -> Entry:
             camera_zone = time_zone(reading.camera_position)
     time = local_time(corrected(reading.clues, reading.corrections, camera_zone), zone)
     entities = dict(reading.entities) | ({place.town: "location"} if place else {})
+    named_places = [name for name, kind in entities.items() if kind == "location"]
     return Entry(
         modality=reading.modality,
         time=time[0].isoformat() if time else None,
         time_source=time[1] if time else None,
         position=[round(angle, 6) for angle in reading.position] if reading.position and place else [],
-        location=place.name if place else tidy(", ".join(n for n, kind in entities.items() if kind == "location")),
+        location=place.name if place else tidy(", ".join(named_places)),
         city=f"{place.town}, {place.country}" if place else "",
         title=tidy(reading.title),
         text=tidy(reading.text),

@@ -41,7 +41,9 @@ def stamp_clues(stamp: object, source: str) -> list[Clue]:
         return []
     offset = timedelta(hours=int(match[9]), minutes=int(match[10])) * int(f"{match[8]}1") if match[8] else None
     clues = part_clues(match.groups()[:6], source, utc=bool(match[7]) or offset == timedelta(0))
-    return [clue._replace(offset=offset) for clue in clues] if offset and abs(offset) <= _WIDEST_OFFSET else clues
+    if offset and abs(offset) <= _WIDEST_OFFSET:
+        return [clue._replace(offset=offset) for clue in clues]
+    return clues
 
 
 def corrected(clues: Sequence[Clue], corrections: Sequence[Clue], camera_zone: str | None) -> Sequence[Clue]:

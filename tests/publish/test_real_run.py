@@ -32,7 +32,8 @@ def run(tmp_path_factory, demo_archive):
 def test_entries_say_what_the_report_says_and_verify(run):
     for path, arm in zip(export(run, "entry"), report(run)["arms"], strict=True):
         entry = json.loads(path.read_text())
-        summary, recall = entry["summary"], entry["summary"]["recall_at"].get("10", {})
+        summary = entry["summary"]
+        recall = summary["recall_at"].get("10", {})
         for key in ("qs", "qs_strict", "qs_ci", "cost_usd", "tokens"):
             assert summary[key] == pytest.approx(arm[key])
         assert summary["cost_usd"] > 0 and entry["system"]["kind"] == arm["type"]

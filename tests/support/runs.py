@@ -74,7 +74,9 @@ class Experiment:
 
 def eventually(condition, seconds=60):
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    value = condition()
+    while not value:
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
+        value = condition()
     return value

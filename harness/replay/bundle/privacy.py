@@ -28,7 +28,8 @@ ADDRESS = re.compile(r"https?://[\w.:@-]+|\b\d+(?:\.\d+){3}(?::\d+)?")
 class Cleaner:
     def __init__(self, paths: Iterable[str], values: Iterable[str]) -> None:
         """`paths` are folders of this machine, and `values` are any other text that is private."""
-        folders = {path.rstrip("/") or "/" for path in (*paths, str(Path.home())) if path.startswith("/")}
+        absolute = [path for path in (*paths, str(Path.home())) if path.startswith("/")]
+        folders = {path.rstrip("/") or "/" for path in absolute}
         keys = {value for name, value in os.environ.items() if SECRET_NAME.search(name) and len(value) >= SHORTEST_KEY}
         patterns = [re.escape(value) for value in _longest_first({*keys, *values})]
         patterns += [rf"(?<![\w.]){re.escape(path)}(?![\w-])" for path in _longest_first(folders - {*IN_EVERY_SANDBOX})]

@@ -105,7 +105,8 @@ def _cell_mean(arm: ArmResult) -> float | None:
     if not arm.cells or arm.unscored:
         return None
     cells = group_by(arm.trials, lambda result: tuple(map(result.task.groups.get, arm.cells)))
-    return fmean(fmean(result.score or 0 for result in cell) for cell in cells.values())
+    means = [fmean(result.score or 0 for result in cell) for cell in cells.values()]
+    return fmean(means)
 
 
 def _mean_measures(trials: Sequence[TrialResult]) -> dict[str, float | None]:

@@ -119,7 +119,9 @@ def extraction_work(task: Sequence[Block], records: Sequence[Block], folder: Pat
     done = _read(folder / FILE)
     sizes = [tokens_in(record.text) for record in records]
     briefing = sum(tokens_in(block.text) for block in task)
-    read = [briefing + sum(sizes[max(n - 1, 0) : n + 1]) for n, record in enumerate(records) if record.id not in done]
+    to_ask = [place for place, record in enumerate(records) if record.id not in done]
+    before = [0, *sizes]  # Each turn is shown with the one before it.
+    read = [briefing + before[place] + sizes[place] for place in to_ask]
     prompts = sum(tokens_in(EXTRACT) + min(tokens, size / 4) for tokens in read)
     return Work(len(read), prompts, len(read) * REPLY_TOKENS)
 

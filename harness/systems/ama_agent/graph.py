@@ -50,7 +50,8 @@ class Graph:
         }[direction]
         reached = dict.fromkeys(state.id for name in start for state in self._named(name))
         for _ in range(hops):
-            reached |= {other: None for name in reached for kind in edges for other in kind.get(name, ())}
+            neighbours = [kind.get(name, ()) for name in reached for kind in edges]
+            reached |= dict.fromkeys(other for some in neighbours for other in some)
         return [self.states[name] for name in reached]
 
     def describe(self, state: State) -> str:

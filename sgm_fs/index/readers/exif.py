@@ -36,8 +36,10 @@ def directories(holder: Image.Image | Image.Exif) -> Directories:
         found.append({})
         with suppress(Exception):
             exif = holder.getexif() if isinstance(holder, Image.Image) else holder
-            wanted = (*_MAIN_TAGS, *_WINDOWS_CAPTIONS)
-            found[-1] = exif.get_ifd(pointer) if pointer else {tag: exif[tag] for tag in wanted if tag in exif}
+            if pointer:
+                found[-1] = exif.get_ifd(pointer)
+            else:
+                found[-1] = {tag: exif[tag] for tag in (*_MAIN_TAGS, *_WINDOWS_CAPTIONS) if tag in exif}
     return Directories(*found)
 
 

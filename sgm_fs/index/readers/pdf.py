@@ -52,7 +52,8 @@ def _page_text(page: Any, context: Context, seen: set[bytes]) -> str:
         for line in lines
     ]
     level = 2 * sum(line["dir"][0] > 0.9 for line in lines) > len(lines)
-    text = in_rows(box for box in boxes if box.text.strip()) if level else "\n".join(box.text for box in boxes)
+    written = [box for box in boxes if box.text.strip()]
+    text = in_rows(written) if level else "\n".join(box.text for box in boxes)
     if not context.recognise:
         return text
     if _is_scan(page, text):

@@ -45,8 +45,12 @@ class SimpleMem:
 
 
 def _hit(entry: Any) -> Hit:
-    values = {name: getattr(entry, name) for name in _DETAILS}
-    lines = [f"{k}: {v if isinstance(v, str) else ', '.join(v)}" for k, v in values.items() if v]
+    lines = []
+    for name in _DETAILS:
+        value = getattr(entry, name)
+        if value:
+            text = value if isinstance(value, str) else ", ".join(value)
+            lines.append(f"{name}: {text}")
     return Hit("\n".join([entry.lossless_restatement, *lines]))
 
 

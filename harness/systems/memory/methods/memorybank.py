@@ -70,7 +70,8 @@ class MemoryBank(Method):
             return None
         lines = [f"- {event} ({', '.join(ids)})" if ids else f"- {event}" for event, ids in events]
         heading = f"Summary of {day_of(records[0]) or 'some undated records'}:"
-        return Hit("\n".join([heading, *lines]), sources=list(dict.fromkeys(i for _, ids in events for i in ids)))
+        cited = dict.fromkeys(source for _, ids in events for source in ids)
+        return Hit("\n".join([heading, *lines]), sources=list(cited))
 
     def _observe(self, records: Sequence[Record]) -> str | None:
         return self._store.ask(_OBSERVE.format(records=_numbered(records)), prose)

@@ -32,7 +32,7 @@ def page(tiles: dict[int, str], age: int | None) -> str:
         top = place // _COLUMNS * (_TILE + _LABEL)
         pen.text((left + 4, top), str(number), "black", font)
         sheet.paste(_decode(picture), (left, top + _LABEL))
-    scale, quality = (1.0, 100) if age is None else next((stage[1:] for stage in _FADING if age <= stage[0]), _FADED)
+    scale, quality = _fading(age)
     size = round(sheet.width * scale), round(sheet.height * scale)
     return _encode(sheet.resize(size, Image.Resampling.LANCZOS), quality)
 
@@ -45,3 +45,13 @@ def _encode(image: Image.Image, quality: int) -> str:
     file = io.BytesIO()
     image.save(file, "JPEG", quality=quality)
     return jpeg_url(file.getvalue())
+
+
+def _fading(age: int | None) -> tuple[float, int]:
+    """Give the scale and the JPEG quality of a page of this age."""
+    if age is None:
+        return 1.0, 100
+    for oldest, scale, quality in _FADING:
+        if age <= oldest:
+            return scale, quality
+    return _FADED

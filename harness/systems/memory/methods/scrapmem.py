@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -108,7 +109,10 @@ class ScrapMem(Method):
         sums = np.zeros_like(vectors[: len(set(nodes))])
         np.add.at(sums, nodes, vectors)
         in_order = iter(nodes)
-        return _unit(sums), [[{next(in_order) for _ in path} for path in page.paths] for page in self._pages]
+        by_page = []
+        for page in self._pages:
+            by_page.append([set(islice(in_order, len(path))) for path in page.paths])
+        return _unit(sums), by_page
 
     def _search(self, query: str, limit: int) -> list[Hit]:
         centres, paths = self._graph
@@ -162,7 +166,9 @@ def _perception(numbers: Sequence[int], reply: Any) -> tuple[dict[int, str], lis
 
 
 def _paths(phrases: Sequence[str], reply: Any) -> list[list[str]]:
-    chains = [[phrases[position(n, len(phrases))] for n in listed(chain)] for chain in listed(reply["chains"])]
+    chains = []
+    for numbers in listed(reply["chains"]):
+        chains.append([phrases[position(number, len(phrases))] for number in listed(numbers)])
     kept = list(dict.fromkeys(phrase for chain in chains for phrase in chain))[:_PHRASES]
     paths = [[phrase for phrase in chain if phrase in kept] for chain in chains]
     return [path for path in paths if path]
