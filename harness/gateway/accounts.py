@@ -12,6 +12,7 @@ from harness.gateway.clock import Clock
 from harness.gateway.ledger import Call, Purpose
 from harness.gateway.logins import Login
 from harness.gateway.routes import Route
+from harness.gateway.saved_replies import SavedReplies
 from harness.gateway.thoughts import Thoughts
 from harness.gateway.transcript import Transcript
 from harness.wire.messages import Conversation
@@ -61,6 +62,7 @@ class Account:
     bridged_limit: int | None = None  # Its limit on the reply. litellm sets one of its own where there is none.
     thoughts: Thoughts = field(default_factory=Thoughts, repr=False)
     receipts: Path | None = None  # A second journal of its calls, kept beside an index that outlives the run.
+    saved_replies: SavedReplies | None = None  # Where requests that were paid for before are answered from.
     payer: "Account | None" = None
     spent: float = 0.0
     wasted: float = 0.0  # The part of `spent` that went on retried calls and earlier attempts.

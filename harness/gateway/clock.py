@@ -27,6 +27,11 @@ class Clock:
     def stopped(self) -> bool:
         return self._stopped or bool(self._scope and self._scope.cancel_called)
 
+    @property
+    def is_held(self) -> bool:
+        """Whether a wait is under way, such as one for the provider."""
+        return self._holds > 0
+
     @contextmanager
     def limit(self, seconds: float) -> Iterator[None]:
         """Cancel the block when it has used this much time, or on `interrupt`."""

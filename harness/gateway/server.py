@@ -129,7 +129,7 @@ class Gateway:
                 asked = await _read(request, wire, account, token == holder.bridge_token)
                 # litellm waits without a limit, and needs an error's own status.
                 with nullcontext() if asked.translated else caller.kept_alive(asked.streams):
-                    reply = await self._serve(account, asked, caller)
+                    reply = await self._serve_once(account, asked, caller)
                 record_reply(account, asked, reply)
                 if caller.alters(reply) and account.fault and account.fault.kind == "over_limit":
                     # An agent that is not told of an overflow as its provider tells it is not to blame for failing.
@@ -153,6 +153,11 @@ class Gateway:
             headers = agents_own_headers(request.headers)
             listing = await list_models(self._services.http, account.routes[0], request.query_string, headers)
         return WholeReply(listing) if listing else error_reply(CHAT, 404, "There is no list of models.")
+
+    async def _serve_once(self, account: Account, asked: Request, caller: Caller) -> WholeReply:
+        if account.saved_replies and not asked.translated:
+            return await account.saved_replies.serve(account, asked, lambda: self._serve(account, asked, caller))
+        return await self._serve(account, asked, caller)
 
     async def _serve(self, account: Account, asked: Request, caller: Caller) -> WholeReply:
         if self.stop_reason:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from harness.cache import digest
 from harness.gateway.ledger import Call
-from harness.wire.messages import Conversation, Message, Tool, ToolCall
+from harness.wire.messages import Conversation, Json, Message, Tool, ToolCall
 from harness.wire.thinking import thinking_apart
 
 BILLED = {"model", "state", "retried", "service", "region", "usage", "estimated", "cost_usd", "reported_usd"}
@@ -58,6 +58,7 @@ class Transcript:
         self.steps: list[Step] = []
         self.tools: dict[tuple[str, str], Tool] = {}  # All that were offered, by group and name.
         self.served: dict[str, list[str]] = {}  # For each of the arm's MCP servers, the tool of each call that worked.
+        self.watched: list[Json] = []  # What was noted in the sandbox of each call of a hook or an MCP tool.
         self.log = self.stderr = ""  # The ends of what the agent's program printed.
         self.readings: list[Reading] = []
         self.replies: list[Served] = []
