@@ -91,7 +91,7 @@ case "$*" in
     -h | --help) echo "$usage"; exit ;;
     *) fail "$usage" 2 ;;
 esac
-command -v apt-get >/dev/null || fail "this script needs Debian; elsewhere, install Docker and run 'make test'" 2
+command -v apt-get >/dev/null || fail "this script needs Debian; elsewhere, install Docker and run 'make test-all'" 2
 ((EUID == 0)) || fail "this script installs packages and starts Docker: run it with sudo" 2
 
 install_packages make
