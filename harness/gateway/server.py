@@ -17,7 +17,7 @@ from harness.gateway.counting import count_request
 from harness.gateway.downstream import Caller, WholeReply, error_reply, halt
 from harness.gateway.exchange import MALFORMED, Services
 from harness.gateway.ledger import CallLog
-from harness.gateway.logins import TRIAL_HEADER, agents_own_headers
+from harness.gateway.logins import ONLY_THE_AGENT, TRIAL_HEADER, agents_own_headers
 from harness.gateway.pauses import Pauses
 from harness.gateway.prices import Price
 from harness.gateway.queries import serve_query
@@ -25,7 +25,8 @@ from harness.gateway.recording import record_reply
 from harness.gateway.retries import forward
 from harness.gateway.routes import Route
 from harness.gateway.thoughts import Slot, is_bound
-from harness.gateway.upstream import Request, list_models
+from harness.gateway.upstream import Request
+from harness.gateway.vendor_pages import asks_for_page, serve_page
 from harness.wire import CHAT, PROTOCOLS, WIRES, Wire
 from harness.wire.codec import decode
 from harness.wire.content import RefusedError
@@ -109,6 +110,8 @@ class Gateway:
     async def handle(self, request: web.Request) -> web.StreamResponse:
         if request.path == QUERY_PATH:
             return await serve_query(self._in_flight, request)
+        if asks_for_page(request):
+            return await serve_page(self._services, self._in_flight, request)
         found = next((wire for wire in WIRES if wire.serves(request.path, request.query)), None)
         token = _token(request)
         wire = found or CHAT
@@ -116,10 +119,6 @@ class Gateway:
         if holder is None:
             return error_reply(wire, 401, "This is not the token of a live trial.").response()
         account = holder.payer if holder.payer in self._in_flight and holder.payer else holder
-        if account.login and not account.login.is_sent_in(request.headers):
-            return error_reply(wire, 403, "This trial runs on a login, which only its own agent may use.").response()
-        if TRIAL_HEADER in request.headers and request.method == "GET" and request.path == "/v1/models":
-            return (await self._list_models(account, request)).response()
         caller = Caller(request, wire)
         reply = halt(wire)
         with self._in_flight[account].one():
@@ -145,14 +144,6 @@ class Gateway:
                 account.fail(Fault("stopped", reason))
                 self.stop(reason)
         return await caller.send(reply)
-
-    async def _list_models(self, account: Account, request: web.Request) -> WholeReply:
-        """Answer a logged-in Codex, which asks for its vendor's models and does without them if it must."""
-        listing = None
-        if account.login:
-            headers = agents_own_headers(request.headers)
-            listing = await list_models(self._services.http, account.routes[0], request.query_string, headers)
-        return WholeReply(listing) if listing else error_reply(CHAT, 404, "There is no list of models.")
 
     async def _serve_once(self, account: Account, asked: Request, caller: Caller) -> WholeReply:
         if account.saved_replies and not asked.translated:
@@ -243,6 +234,8 @@ async def _read(request: web.Request, wire: Wire, account: Account, translated: 
         allowed = ", ".join(route.model.wire_name for route in account.routes) or "none, since no --model was given"
         raise RejectedError(403, f"The model {model!r} is not served here. This trial's models: {allowed}.")
     if route.login:
+        if not route.login.is_sent_in(request.headers):
+            raise RejectedError(403, ONLY_THE_AGENT)
         return Request(route, wire, body, agents_own_headers(request.headers), conversation)
     passed = (name for name in PASSED_HEADERS if name in request.headers)
     headers = {**wire.headers, **{name: ",".join(request.headers.getall(name)) for name in passed}}

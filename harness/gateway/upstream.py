@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 import aiohttp
@@ -18,7 +18,6 @@ from harness.wire.codec import encode
 from harness.wire.messages import Conversation, Json
 
 COUNTER = re.compile(r'"\w*token\w*"\s*:\s*(\d+)', re.IGNORECASE)
-LISTING_SECONDS = 30.0
 NO_TIMEOUT = 86_400.0  # For litellm: our own timeouts end a call.
 
 
@@ -70,23 +69,6 @@ async def send(http: aiohttp.ClientSession, request: Request) -> AsyncIterator[R
             allow_redirects=False,  # A redirect would carry the key elsewhere.
         ) as response:
             yield Reply(response.status, response.headers, response.content.iter_any())
-
-
-async def list_models(
-    http: aiohttp.ClientSession, route: Route, query: str, headers: Mapping[str, str]
-) -> bytes | None:
-    """Pass on an agent's request for its vendor's models, which is free."""
-    with suppress(aiohttp.ClientError, TimeoutError), anyio.fail_after(LISTING_SECONDS):
-        async with http.get(
-            f"{route.url('models')}?{query}",
-            headers=headers,
-            proxy=route.proxy,
-            ssl=trusted() if route.is_secure else True,
-            allow_redirects=False,
-        ) as response:
-            if response.status == 200:
-                return await response.read()
-    return None
 
 
 async def _ask_litellm(request: Request) -> Reply:

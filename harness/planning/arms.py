@@ -101,8 +101,9 @@ class Arm:
             alone = tuple(find_route(name, self.info.side_server) for name in self.info.side_models)
             return Routes(alone, alone)
         if self.spec.login:
-            return Routes((find_login_route(self.spec.system, self.model, self.spec.base_url),))
-        own = find_route(self.model, self.spec.base_url, self.spec.api_key_env)
+            own = find_login_route(self.spec.system, self.model, self.spec.base_url)
+        else:
+            own = find_route(self.model, self.spec.base_url, self.spec.api_key_env)
         sides = [self._side_route(name, own) for name in self.info.side_models]
         if not self.indexer:
             return Routes((own, *sides), (own, *sides))
@@ -110,7 +111,7 @@ class Arm:
         return Routes((own, *sides, indexer), (indexer, *sides))
 
     def _side_route(self, name: str, own: Route) -> Route:
-        if name.startswith(f"{own.model.provider}/") and not self.info.side_server:
+        if name.startswith(f"{own.model.provider}/") and not (self.info.side_server or own.login):
             return replace(own, model=describe_model(name))
         return find_route(name, self.info.side_server)
 

@@ -110,7 +110,7 @@ async def _run(
 
             async with open_cluster(plan, manifest, folder, ledger, gateway) as cluster:
                 await preflight(cluster.check)
-                folder.write_manifest(with_image(manifest, plan, cluster.environment))
+                folder.write_manifest(with_image(cluster.with_plans_marked(manifest), plan, cluster.environment))
                 jobs = settings.jobs if "jobs" in settings.model_fields_set else sum(cluster.threads.values())
                 await loop.run(cluster.attempt, judging, gateway, jobs)
         else:

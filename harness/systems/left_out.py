@@ -35,7 +35,7 @@ async def excuse(client: ModelClient) -> str:
     if fault is None or not is_of_one_record(fault):
         raise ModelCallError(fault.reason if fault else "The model call failed.")
     forget_fault(client.account)
-    if fault.kind == "refused":
+    if fault.kind == "refused" and not client.account.login:  # The harness makes no call of its own on a login.
         await _check_not_blocked(client)
     return f"{fault.reason} {FIXES[fault.kind]}"
 
