@@ -84,6 +84,7 @@ def command(launch: Launch) -> Command:
         flags += ["--settings", json.dumps({"enabledPlugins": {"cc-plugin-plugin-authoring@builtin": False}})]
     files = {}
     if launch.servers:
+        env["MCP_TIMEOUT"] = str(NEVER_MS)  # Or it would go on without a server that is slow to start.
         files["~/mcp.json"] = json.dumps({"mcpServers": {name: s.model_dump() for name, s in launch.servers.items()}})
         flags.append(f"--mcp-config={launch.home}/mcp.json")
     return Command(

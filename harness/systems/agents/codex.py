@@ -7,7 +7,6 @@ from harness.gateway.logins import TRIAL_HEADER, codex_login_files
 from harness.gateway.models import ModelInfo, describe_model
 from harness.systems.agents.adapter import (
     NEVER_MS,
-    STARTUP_SECONDS,
     UNFINISHED,
     Adapter,
     Json,
@@ -80,7 +79,7 @@ def command(launch: Launch) -> Command:
             "command": server.command,
             "args": server.args,
             "required": True,
-            "startup_timeout_sec": STARTUP_SECONDS,
+            "startup_timeout_sec": NEVER_MS // 1000,
             "tool_timeout_sec": NEVER_MS // 1000,
             "omit_tools_from": ["deferred"],  # Or the model is told only the server's name, and must search for them.
         }
@@ -89,6 +88,8 @@ def command(launch: Launch) -> Command:
     config = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
     schema = {"~/reply-schema.json": launch.reply_schema} if launch.reply_schema else {}
     flags = f"{FLAGS} --output-schema ~/reply-schema.json" if schema else FLAGS
+    if launch.plugin:  # Its hooks read the session's record, and nobody is there to approve them.
+        flags = flags.replace("--ephemeral", "--dangerously-bypass-hook-trust")
     login = codex_login_files(launch.token) if launch.login else {}
     return Command(
         launch.copy_skills("~/.codex/skills") + f"{launch.program} exec {flags} - < prompt.txt",

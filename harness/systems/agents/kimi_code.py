@@ -6,7 +6,6 @@ from harness.errors import InputError
 from harness.systems.agents.adapter import (
     EVERY_PROTOCOL,
     NEVER_MS,
-    STARTUP_SECONDS,
     UNFINISHED,
     Adapter,
     Json,
@@ -49,7 +48,7 @@ def command(launch: Launch) -> Command:
         "builtin_product_skills": False,
         "loop_control.max_attempts_per_step": 1,
         "background.print_background_mode": "exit",  # Or a command that ends late starts a turn after the answer.
-        "mcp.startup_timeout_ms": STARTUP_SECONDS * 1000,
+        "mcp.startup_timeout_ms": NEVER_MS if launch.servers else 60_000,  # A change would refuse a resume.
         "mcp.tool_timeout_ms": NEVER_MS,
     }
     if launch.effort in ("on", "off"):  # Its own words, for which it sends no effort.

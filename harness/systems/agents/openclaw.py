@@ -29,6 +29,16 @@ FLAGS = (
 )
 BOARD_VERSION = (2026, 3, 11)  # The official board's, which has no `agent exec`.
 BOARD_EFFORTS = ("minimal", "low", "medium", "high")
+MEMORY_ON: Json = {
+    "plugins": {"enabled": True, "allow": ["memory-core"]},
+    "memory": {"search": {"provider": "none"}},  # By keywords, as it searches for a user who has no embedder.
+    "tools": {"allow": ["exec", "read", "write", "edit", "memory_search", "memory_get"], "toolSearch": False},
+}
+# Its daily notes go in memory/, which in our working directory is read-only.
+INTO_OWN_WORKSPACE = (
+    "mkdir -p ~/.openclaw/workspace && tar --exclude=./memory -cf - . | tar -C ~/.openclaw/workspace -xf - "
+    "&& cd ~/.openclaw/workspace"
+)
 NO_RETRIES = {
     "~/.openclaw/agents/main/agent/settings.json": json.dumps(
         {"retry": {"enabled": False, "provider": {"maxRetries": 0}}}
@@ -51,7 +61,7 @@ def command(launch: Launch) -> Command:
             # For any other name it sends a token budget in place of the effort.
             model["params"] = {"canonicalModelId": "claude-opus-4-7"}
     gateway = provider(launch, **model) | {"timeoutSeconds": NEVER_SECONDS}
-    config = {
+    config: Json = {
         "update": {"checkOnStart": False},
         "plugins": {"enabled": False},
         "agents": {"defaults": {"skills": [], "model": f"gateway/{launch.model.wire_name}"}},
@@ -59,8 +69,12 @@ def command(launch: Launch) -> Command:
         "tools": {"allow": ["exec", "read"], "toolSearch": False, "fs": {"workspaceOnly": False}},
         "models": {"mode": "replace", "providers": {"gateway": gateway}},
     }
+    shell = f"{launch.program} agent exec {FLAGS} {thinking} < prompt.txt"
+    if launch.remembers:
+        config |= MEMORY_ON
+        shell = f"{INTO_OWN_WORKSPACE} && {shell}"
     return Command(
-        f"{launch.program} agent exec {FLAGS} {thinking} < prompt.txt",
+        shell,
         env={"OPENCLAW_NO_RESPAWN": "1", "OPENCLAW_OFFLINE": "1"},
         files={"~/openclaw.json": json.dumps(config)} | NO_RETRIES,
         is_last_line=_ends_report,
@@ -68,6 +82,8 @@ def command(launch: Launch) -> Command:
 
 
 def _board_command(launch: Launch) -> Command:
+    if launch.remembers:
+        raise InputError(f"--memory native needs a later OpenClaw than {launch.version}. Leave out the version.")
     if launch.effort not in (None, *BOARD_EFFORTS):
         raise InputError(
             f"openclaw@{launch.version} cannot send the effort {launch.effort!r}. "
