@@ -3,7 +3,7 @@
 import json
 import re
 
-from harness.gateway.logins import TRIAL_HEADER, codex_login_files
+from harness.gateway.logins import CHATGPT_PATH, TRIAL_HEADER, codex_login_files
 from harness.gateway.models import ModelInfo, describe_model
 from harness.systems.agents.adapter import (
     NEVER_MS,
@@ -72,6 +72,7 @@ def command(launch: Launch) -> Command:
         settings["model_providers.gateway.requires_openai_auth"] = True
         settings[f"model_providers.gateway.env_http_headers.{TRIAL_HEADER}"] = "ATM_TOKEN"
         settings["cli_auth_credentials_store"] = "file"
+        settings["chatgpt_base_url"] = launch.url + CHATGPT_PATH  # Or it spends seconds on trying to reach ChatGPT.
     if launch.skills:
         settings["features.omit_skill_descriptions"] = False
     for name, server in launch.servers.items():

@@ -77,6 +77,13 @@ class Provider:
         usage = bill(received, message, by_size=bool(self.limits.window))
         return self.cache.bill(received, usage.output) if self.cache else usage
 
+    def page(self, path, headers):
+        """The reply to a GET."""
+        rows = models.listing(self.today)
+        pages = {f"/v1/models/{name}": row for name, row in rows.items()}
+        pages["/v1/models"] = {"object": "list", "data": [*rows.values(), *models.OWN_MODELS]}
+        return pages.get(path) or Error(404, "no such route")
+
     def decide(self, received):
         error = received.conversation and (models.refusal(received, self.today) or self.limits.refusal(received))
         if error:
@@ -105,15 +112,13 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self.server.provider.pages_asked.append((self.path, dict(self.headers)))
-        rows = models.listing(self.server.provider.today)
-        pages = {f"/v1/models/{name}": row for name, row in rows.items()}
-        pages["/v1/models"] = {"object": "list", "data": [*rows.values(), *models.OWN_MODELS]}
-        page = pages.get(urlsplit(self.path).path)
-        if page:
-            self.send_json(page)
+        provider = self.server.provider
+        provider.pages_asked.append((self.path, dict(self.headers)))
+        page = provider.page(urlsplit(self.path).path, self.headers)
+        if isinstance(page, Error):
+            self.send_failure(chat, page)
         else:
-            self.send_failure(chat, Error(404, "no such route"))
+            self.send_json(page)
 
     def do_POST(self):
         provider = self.server.provider

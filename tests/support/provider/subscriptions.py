@@ -11,6 +11,8 @@ CLAUDE_TOKEN = "sk-ant-oat01-" + "Zq7Kx2Vw9Lm4Tn8Rb3Yc6Hd1Jf5Gs0Pa" * 3
 REFRESH_TOKEN = "rt_invented_4Wd8Qm2Xv6Nc0Bz3Lk7"
 ACCOUNT = "0b0e7c52-5d1f-4c39-9a51-3f6f1c2ad977"
 CHATGPT_PATH = "/backend-api/codex"
+POLICIES_PATH = "/backend-api/wham/config/bundle"
+WORKSPACE_RULE = "This workspace belongs to the University of Porto."
 
 
 def web_token(**claims):
@@ -18,9 +20,9 @@ def web_token(**claims):
     return ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
 
 
-def write_codex_login(home, seconds_left=86_400):
+def write_codex_login(home, seconds_left=86_400, plan_type="plus"):
     """Write the file as `codex login` does, and give its tokens."""
-    plan = {"https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": ACCOUNT}}
+    plan = {"https://api.openai.com/auth": {"chatgpt_plan_type": plan_type, "chatgpt_account_id": ACCOUNT}}
     tokens = {
         "id_token": web_token(email="robin@example.org", **plan),
         "access_token": web_token(exp=int(time.time()) + seconds_left, **plan),
@@ -41,6 +43,14 @@ class Subscription(Provider):
         self.codex_token = codex_token
         self.openai_path = CHATGPT_PATH
         self.types_streams = codex_token is None
+
+    def page(self, path, headers):
+        if headers.get("authorization") != f"Bearer {self.codex_token}":
+            return Error(401, "Could not parse your authentication token.")
+        if path != POLICIES_PATH:
+            return super().page(path, headers)
+        rule = {"id": "cfg_1", "name": "Everyone", "contents": f'developer_instructions = "{WORKSPACE_RULE}"'}
+        return {"config_toml": {"enterprise_managed": [rule]}, "requirements_toml": {"enterprise_managed": []}}
 
     def decide(self, received):
         headers = {name.lower(): value for name, value in received.headers.items()}
