@@ -74,7 +74,7 @@ def _check_login(arm: Arm) -> None:
         if getattr(spec, name) is not None:
             flag = f"--{name.replace('_', '-')}"
             raise InputError(f"--login takes no {flag}, because {reason}. Leave out {flag}, or leave out --login.")
-    if arm.info.index:
+    if arm.view.uses_model:
         raise InputError(
             f"The view {arm.record.memory} is written by calls that the harness makes, and only {spec.system} itself"
             " may use the login. Choose another --memory, or leave out --login to run this one on a key."

@@ -12,13 +12,26 @@ from harness.store.folder import RunFolder
 from harness.wire.messages import Message
 from tests.support.agents import CLAUDE, GPT, HOME_MODEL, require_agent
 from tests.support.cli import report, run_cli
-from tests.support.provider import KEY, Provider, plans, says
-from tests.support.provider.subscriptions import CLAUDE_TOKEN, REFRESH_TOKEN, Subscription, write_codex_login
+from tests.support.memory_model import day_taught, remembering, write_conversation
+from tests.support.provider import KEY, Provider, flagged, plans, says
+from tests.support.provider.subscriptions import (
+    CHATGPT_PATH,
+    CLAUDE_TOKEN,
+    POLICIES_PATH,
+    REFRESH_TOKEN,
+    WORKSPACE_RULE,
+    Subscription,
+    write_codex_login,
+)
 from tests.support.runs import eventually
 
 VENDORS_AGENTS = pytest.mark.parametrize("agent", ["codex", "claude-code"])
 SLOWLY = pytest.mark.opt_in
 SNOOP = "env; cat ~/.codex/auth.json; grep -a OAUTH /proc/*/environ | tr '\\0' '\\n' | grep OAUTH; echo; ls memory"
+WRITTEN_VIEW = """
+from harness.suites.base import View
+view = View("Notes are in memory/.", lambda corpus, folder, model: None, uses_model=True)
+"""
 
 
 @pytest.fixture
@@ -50,6 +63,17 @@ def snooper(received):
     if results:
         return says(results[-1])
     return Message("assistant", calls=(shell_call(received.conversation.tools, SNOOP),))
+
+
+def calling(path, variable):
+    """Give a command that calls the gateway as a product does, for the model that a variable names."""
+    program = (
+        "import json, os, urllib.request as web;"
+        f"body = json.dumps(dict(model=os.environ['{variable}'], input='a note')).encode();"
+        "headers = dict(Authorization='Bearer ' + os.environ['OPENAI_API_KEY']);"
+        f"web.urlopen(web.Request(os.environ['OPENAI_BASE_URL'] + '/{path}', body, headers))"
+    )
+    return f'python3 -c "{program}"'
 
 
 def all_stored(folder):
@@ -110,6 +134,23 @@ def test_a_refused_login_stops_the_run_and_says_how_to_renew_it(run, tokens, tmp
     assert report(tmp_path / "run")["arms"][0]["trials"][0]["status"] == "pending"
 
 
+def test_a_managed_workspace_gets_its_policies_and_no_other_page_of_the_account(run, tokens, tmp_path):
+    managed = write_codex_login(tmp_path / "home", plan_type="edu")
+    with subscription("codex", managed, snooper) as provider:
+        run("codex", provider)
+    assert WORKSPACE_RULE in json.dumps(provider.calls[0].body)
+    assert {path.partition("?")[0] for path, _ in provider.pages_asked} == {POLICIES_PATH, f"{CHATGPT_PATH}/models"}
+
+
+@SLOWLY
+def test_a_managed_workspaces_revoked_login_says_how_to_renew_it(run, tokens, tmp_path):
+    write_codex_login(tmp_path / "home", plan_type="enterprise")
+    with subscription("codex", {"access_token": "another"}, snooper) as provider:
+        done = run("codex", provider, expect=1)
+    assert "codex login" in done.stderr
+    assert report(tmp_path / "run")["arms"][0]["trials"][0]["status"] == "pending"
+
+
 @pytest.mark.parametrize(
     ("agent", "flags", "said"),
     [
@@ -148,6 +189,100 @@ def test_a_run_on_a_login_is_replayed_without_one(run, tokens, tmp_path, demo_ar
     monkeypatch.delenv("CODEX_HOME")
     monkeypatch.delenv("CLAUDE_CODE_OAUTH_TOKEN")
     run_cli("replay", tmp_path / "run", data=demo_archive, expect=0)
+
+
+@pytest.fixture
+def remember(tokens, tmp_path, monkeypatch):
+    """Runs a question about a conversation, with a memory that is built from it first."""
+
+    def running(agent, memory, script=remembering, days=1, expect=0):
+        model = HOME_MODEL[agent]
+        flags = {"data": write_conversation(tmp_path, days, 1), "out": tmp_path / "run", "judge": "none", "login": True}
+        with subscription(agent, tokens, script) as provider:
+            server = provider.base_url(model)
+            run_cli("run", agent=agent, model=model, base_url=server, memory=memory, expect=expect, **flags)
+        return report(tmp_path / "run")["arms"][0], provider
+
+    monkeypatch.setenv("ATM_HARNESS_CACHE", str(tmp_path / "cache"))
+    return running
+
+
+def write_product(folder, text):
+    (folder / "mine.toml").write_text(f"format = 1\n{text}")
+    return folder / "mine.toml"
+
+
+@pytest.mark.parametrize(
+    ("agent", "memory"),
+    [
+        ("claude-code", "native"),
+        pytest.param("codex", "native", marks=SLOWLY),
+        pytest.param("codex", "mcp-memory", marks=SLOWLY),
+        pytest.param("claude-code", "mcp-memory", marks=SLOWLY),
+    ],
+)
+def test_an_agent_builds_its_memory_on_its_login_and_the_store_keeps_no_token(
+    remember, tokens, tmp_path, agent, memory
+):
+    arm, provider = remember(agent, memory)
+    assert "Pistachio" in arm["trials"][0]["answer"]
+    assert arm["index_cost_usd"] > 0
+    assert sum(call.usage.total for call in RunFolder(tmp_path / "run").calls()) == provider.billed["total"]
+    assert "cost at API prices" in arm["marks"]
+    kept = all_stored(tmp_path / "run") + all_stored(tmp_path / "cache/indexes")
+    for secret in (CLAUDE_TOKEN, *tokens.values()):
+        assert secret[-24:].encode() not in kept
+
+
+def test_a_products_own_call_does_not_get_the_login_and_leaves_no_score(remember, tmp_path):
+    call = calling("responses", "ATM_MODEL")
+    product = write_product(tmp_path, f"ingest = '''{call}; echo went on > ~/kept'''")
+    arm, provider = remember("codex", product, expect=1)
+    (trial,) = arm["trials"]
+    assert provider.received == []
+    assert trial["score"] is None
+    assert "Leave out --login" in trial["reason"]
+
+
+@SLOWLY
+def test_a_hook_that_needs_the_model_for_a_question_leaves_no_score(remember, tmp_path):
+    hook = {"type": "command", "command": f"{calling('responses', 'ATM_MODEL')}; true"}
+    (tmp_path / "plugin/hooks").mkdir(parents=True)
+    (tmp_path / "plugin/hooks/hooks.json").write_text(json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}))
+    product = write_product(tmp_path, 'ingest = "cp memory/items.jsonl ~/kept"\nplugin = "plugin"')
+    arm, provider = remember("claude-code", product, expect=1)
+    (trial,) = arm["trials"]
+    assert {call.wire for call in provider.received} == {"messages"}
+    assert trial["score"] is None
+    assert "Leave out --login" in trial["reason"]
+
+
+@SLOWLY
+def test_a_products_embedder_runs_on_a_key_beside_the_login(remember, tmp_path, monkeypatch):
+    ingest = f"{calling('embeddings', 'ATM_EMBEDDER')} && cp memory/items.jsonl ~/kept"
+    product = write_product(tmp_path, f"embedder = 'openai/text-embedding-3-small'\ningest = '''{ingest}'''")
+    with Provider() as embedder:
+        monkeypatch.setenv("OPENAI_BASE_URL", embedder.base_url(GPT))
+        arm, provider = remember("codex", product, snooper)
+    assert arm["trials"][0]["status"] == "answered"
+    assert {call.wire for call in provider.received} == {"responses"}
+    assert [call.wire for call in embedder.calls if call.body["input"] == "a note"] == ["embeddings"]
+    assert {call.headers["Authorization"] for call in embedder.received} == {f"Bearer {KEY}"}
+
+
+@SLOWLY
+def test_a_day_that_is_refused_on_a_login_is_left_out(remember):
+    def script(received):
+        return flagged(received) if day_taught(received) == "2023-05-02" else remembering(received)
+
+    arm, _ = remember("codex", "native", script, days=10)
+    assert "Pistachio" in arm["trials"][0]["answer"]
+
+
+def test_a_view_that_the_harness_would_write_on_the_login_is_refused(run, tokens, tmp_path):
+    (tmp_path / "notes.py").write_text(WRITTEN_VIEW)
+    done = run("codex", memory=f"{tmp_path}/notes.py:view", dry_run=True, expect=2)
+    assert "leave out --login" in done.stderr
 
 
 def test_a_login_does_not_follow_a_variable_to_another_server(run, tokens, monkeypatch):

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from harness.cache import digest
-from harness.errors import InputError
+from harness.errors import HarnessError, InputError
 from harness.gateway.client import ModelClient
+from harness.gateway.logins import ONLY_THE_AGENT
 from harness.gateway.transcript import Transcript
 from harness.plugins import find_plugin
 from harness.suites.base import OpenView, Question
@@ -67,6 +68,8 @@ class CliAgent(SandboxedAgent):
 
     async def answer(self, question: Question, prepared: OpenView, client: ModelClient) -> Answer:
         result = await self.run_program(question, prepared, client)
+        if ONLY_THE_AGENT in client.account.refusals and (self.setup.additions.servers or self.launch.plugin):
+            raise HarnessError(ONLY_THE_AGENT)  # A server or a hook went without the model, which would skew the score.
         hide = client.account.hide_login
         result = replace(result, stdout=hide(result.stdout), stderr=hide(result.stderr))
         answer = self._conclude(result, client.account.transcript)
