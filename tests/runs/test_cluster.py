@@ -7,18 +7,20 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager
+from datetime import datetime
 
 import pytest
 
 from harness.demo import write_demo
+from tests.runs.test_pauses import right, with_two_models
 from tests.support.cli import report
-from tests.support.provider import KEYS, Provider, says
+from tests.support.provider import KEYS, Provider, plans, says
 from tests.support.runs import Experiment, eventually, number_asked
 from tests.support.sandboxing import containers_of, ready_sandbox
 
 
 @contextmanager
-def cluster(*worker_environments):
+def cluster(*worker_environments, threads=2):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -30,7 +32,8 @@ def cluster(*worker_environments):
         return subprocess.Popen(command, env=os.environ | env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     scheduler = start("scheduler", "--port", str(port), env={})
-    workers = [start("worker", address, "--no-nanny", "--nthreads", "2", env=env) for env in worker_environments]
+    worker = ["worker", address, "--no-nanny", "--nthreads", str(threads)]
+    workers = [start(*worker, env=env) for env in worker_environments]
     try:
         from distributed import Client
 
@@ -126,3 +129,38 @@ def test_a_worker_runs_an_arms_next_version(tmp_path, demo_archive):
             (tmp_path / "idea/say.txt").write_text(answer)
             experiment.run(cluster=address)
     assert [(arm["version_number"], arm["qs"]) for arm in report(experiment.out)["arms"]] == [(2, 1), (1, 0)]
+
+
+@pytest.fixture(scope="module")
+def cluster_on_a_plan():
+    with cluster({"OPENAI_API_KEY": "sk-cp-invented-0123456789"}, threads=1) as (address, _):
+        yield address
+
+
+def test_other_models_go_on_while_the_only_thread_waits_for_a_plan(tmp_path, demo_archive, cluster_on_a_plan):
+    plan = plans.Plan(plans.minimax, right, calls=0, seconds=4)
+    experiment = Experiment(tmp_path, demo_archive, questions=2)
+    with Provider(lambda received: (right if received.model == "other" else plan)(received)) as provider:
+        done = with_two_models(experiment, provider).run(cluster=cluster_on_a_plan, timeout=3)
+    arms = report(experiment.out)["arms"]
+    assert [call.model for call in provider.calls[:2]] == ["scripted", "other"]
+    assert plan.refused == 1
+    assert "Waiting 0:00:0" in done.stderr
+    assert [arm["qs"] for arm in arms] == [1, 1]
+    assert sum(arm["cost_usd"] for arm in arms) == pytest.approx(provider.billed["input"] / 1000)
+    assert [arm["wasted_cost_usd"] for arm in arms] == [0, 0]
+    assert all("cost at API prices" in arm["marks"] for arm in arms)  # Only the worker has the key that shows it.
+
+
+@pytest.mark.opt_in
+def test_a_plan_that_is_spent_for_over_six_hours_stops_its_own_arm(tmp_path, demo_archive, cluster_on_a_plan):
+    plan = plans.Plan(plans.volcano, right, calls=1, seconds=6 * 3600 + 60)
+    experiment = Experiment(tmp_path, demo_archive)
+    with Provider(lambda received: (right if received.model == "other" else plan)(received)) as provider:
+        done = with_two_models(experiment, provider).run(cluster=cluster_on_a_plan, expect=1)
+    stopped, other = report(experiment.out)["arms"]
+    assert plan.refused == 1
+    assert f"resets at {datetime.fromtimestamp(plan.reset):%Y-%m-%d %H:%M:%S}" in done.stderr
+    assert "To resume, run:" in done.stderr
+    assert [trial["score"] for trial in stopped["trials"]] == [1, None, None]
+    assert other["qs"] == 1
