@@ -12,11 +12,41 @@ pytestmark = pytest.mark.opt_in
 
 MODEL = "hosted_vllm/smollm2"
 WINDOW = 8192
+LARGE_WINDOW = ("--ctx-size", 32_768, "--parallel", 1, "--override-kv", "llama.context_length=int:32768")
 # It shows the tools but no way to call one, so the server keeps to the grammar that it was started with.
 PLAIN_TEMPLATE = """\
 {% for tool in tools or [] %}{{ tool | tojson }}{% endfor %}
 {% for message in messages %}{{ '<|im_start|>' + message.role + '\\n' + message.content + '<|im_end|>\\n' }}{% endfor %}
 {% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"""
+# A model of 135M parameters cannot follow an agent's long instructions. This shows it an example in their place.
+EXAMPLE_TEMPLATE = """\
+{%- for tool in tools or [] if tool and tool.function.name in ['Bash', 'exec_command'] %}
+{%- for topic, price in [['lamp', 35], ['sofa', 906]] %}
+{{- '<|im_start|>user\\nHow many pounds did I pay for the ' + topic + '?<|im_end|>\\n<|im_start|>assistant\\n' }}
+{{- '<tool_call>\\n{"name": "' + tool.function.name + '", "arguments": {"' + tool.function.parameters.required[0] }}
+{{- '": "grep -o You.paid.*[.] memory/emails.json"}}\\n</tool_call><|im_end|>\\n' }}
+{{- '<|im_start|>user\\nResult: You paid ' ~ price ~ ' pounds for the ' + topic + '.<|im_end|>\\n' }}
+{{- '<|im_start|>assistant\\n' ~ price ~ '<|im_end|>\\n' }}
+{%- endfor %}
+{%- endfor %}
+{%- for message in messages %}
+{%- if message.role == 'user' and 'piano' in message.content %}
+{{- '<|im_start|>user\\nHow many pounds did I pay for the piano?<|im_end|>\\n' }}
+{%- elif message.role == 'user' and message.content | length < 100 %}
+{{- '<|im_start|>user\\n' + message.content + '<|im_end|>\\n' }}
+{%- elif message.role == 'assistant' %}
+{{- '<|im_start|>assistant\\n' + (message.content or '') }}
+{%- for call in message.tool_calls or [] %}
+{{- '<tool_call>\\n{"name": "' + call.function.name + '", "arguments": ' }}{{- call.function.arguments | tojson }}
+{{- '}\\n</tool_call>' }}
+{%- endfor %}
+{{- '<|im_end|>\\n' }}
+{%- elif message.role == 'tool' %}
+{{- '<|im_start|>user\\nResult: ' + message.content.split('Output:')[-1] | trim + '<|im_end|>\\n' }}
+{%- endif %}
+{%- endfor %}
+{%- if add_generation_prompt %}{{- '<|im_start|>assistant\\n' }}{%- endif %}
+"""
 RECEIPT = "You paid 4172 pounds for the piano."
 # The model is too small to plan a search, so the question says how.
 QUESTION = "Call the bash function with the command `cat memory/emails.json`. How many pounds did I pay for the piano?"
@@ -100,8 +130,7 @@ def small_server(tmp_path_factory):
     model = model_file(tmp_path_factory, "135M", layers=1)
     template = model.with_suffix(".jinja")
     template.write_text(PLAIN_TEMPLATE)
-    window = ("--ctx-size", 32_768, "--parallel", 1, "--override-kv", "llama.context_length=int:32768")
-    with llama_server(model, *window, "--chat-template-file", template, "--grammar", 'root ::= "done"') as url:
+    with llama_server(model, *LARGE_WINDOW, "--chat-template-file", template, "--grammar", 'root ::= "done"') as url:
         yield url
 
 
@@ -113,3 +142,25 @@ def test_an_agent_speaks_its_own_protocol_to_the_server(small_server, tmp_path, 
     assert not any(call.translated for call in folder.calls())
     assert [trial.answer for trial in folder.standing_trials()] == ["done"]
     assert folder.manifest().arms[0].abilities["model"].context_window == 32_768
+
+
+@pytest.fixture(scope="module")
+def server_with_example(tmp_path_factory):
+    model = model_file(tmp_path_factory, "135M")
+    template = model.with_suffix(".jinja")
+    template.write_text(EXAMPLE_TEMPLATE)
+    with llama_server(model, *LARGE_WINDOW, "--chat-template-file", template) as url:
+        yield url
+
+
+@pytest.mark.parametrize(("agent", "protocol"), [("claude-code", "messages"), ("codex", "responses")])
+def test_an_agent_gets_through_a_tool_call_in_its_own_protocol(server_with_example, tmp_path, agent, protocol):
+    folder = run_on(server_with_example, agent, tmp_path, protocol=protocol)
+    (trial,) = folder.standing_trials()
+    first, second = (call for call in folder.calls() if call.purpose == "answer")
+    assert {call.wire for call in folder.calls()} == {protocol}
+    assert not any(call.translated for call in folder.calls())
+    assert trial.tool_results == 1
+    assert "4172" in trial.answer  # Only the tool's result holds it.
+    assert second.usage.cache_read >= first.usage.prompt
+    assert report(folder.path)["arms"][0]["qs"] == 1
