@@ -1,7 +1,13 @@
-"""The real programs in Docker, through the command line, against a scripted provider."""
+"""The real programs in Docker, through the command line, against a scripted provider.
+
+Every agent runs each scenario on a key. Codex and Claude Code also run it on a third party's server, and on a login.
+Starting a program is slow, so a fixture makes one run, and several tests read it.
+"""
 
 import json
 import re
+import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -15,41 +21,62 @@ from tests.support.agents import (
     CLAUDE,
     GEMINI,
     GPT,
-    HOME_MODEL,
     NATIVE,
     ROUTED,
     TRANSLATED,
     VLLM,
-    agents_but,
     documented,
     image_call,
-    pairs,
     require_agent,
 )
 from tests.support.cli import report, run_cli
-from tests.support.provider import Error, Provider, says
+from tests.support.provider import Error, says
+from tests.support.routes import OWN_PROTOCOL, Case
 from tests.support.sandboxing import ready_sandbox
 
 SLOW = ("opencode", "openclaw", "kimi-code", "qwen-code", "gemini-cli")  # To start.
-TEXT_ONLY = "deepseek/deepseek-v4-pro"
+TEXT_ONLY = "deepseek-v4-pro"
+AWKWARD = "ann@example.org @question.json !{date} $(date) $HOME `id` \\n \"x\" 'y'\t  café 渡轮\n\n\n/help\n"
+LONG_TEXT = f"--help {AWKWARD * 1500}The end."  # More than one argument can hold.
+RETIRED = "This deployment is retired."
 LOCAL_TOOLS = {"bash", "exec", "exec_command", "write_stdin", "wait", "read", "view_image", "grep", "glob"}
 LOCAL_TOOLS |= {"edit", "write", "apply_patch", "readmediafile"}
 LOCAL_TOOLS |= {"run_shell_command", "read_file", "write_file", "grep_search", "zoom_image"}
 LOCAL_TOOLS |= {"replace", "list_directory", "update_topic", "list_background_processes", "read_background_output"}
 
+OTHER_ROUTES = [Case.usual(agent, route) for agent in OWN_PROTOCOL for route in ("protocol", "login")]
+EACH_AGENT = [*map(Case.usual, BUILT_IN), *OTHER_ROUTES]
+EACH_PAIR = [*(Case(*pair) for pair in NATIVE + TRANSLATED), *OTHER_ROUTES]
+QUICK_AGENTS = [Case.usual(agent) for agent in BUILT_IN if agent not in SLOW]
+USUAL_PAIRS = [
+    *(Case(*pair) for pair in NATIVE + TRANSLATED if pair[0] not in SLOW),
+    Case("opencode", CLAUDE),
+    Case("openclaw", GPT),
+    Case("kimi-code", ROUTED),
+    Case("qwen-code", ROUTED),
+    Case("gemini-cli", GEMINI),
+    Case.usual("codex", "protocol"),  # Claude Code there, and both logins, have default tests in other files.
+]
 
-@pytest.fixture
+
+def cases(among, usual):
+    """Those that are not `usual` are opt-in, to keep the suite short."""
+    return [pytest.param(case, id=str(case), marks=() if case in usual else pytest.mark.opt_in) for case in among]
+
+
+@pytest.fixture(scope="module")
 def run(demo_archive, tmp_path_factory):
-    """Runs the demo's first question. Gives the report's arms."""
+    """Runs the demo's first question. Gives the case, the report's arms, and the provider with all that it got."""
 
-    def running(agent, provider, model=None, expect=0, **flags):
-        if agent in BUILT_IN:
-            require_agent(agent)
-        model = model or HOME_MODEL[agent]
-        out = tmp_path_factory.mktemp("agents") / "run"
-        flags = {"limit": 1, "judge": "none", "sandbox": "docker", "base_url": provider.base_url(model)} | flags
-        run_cli("run", data=demo_archive, out=out, agent=agent, model=model, expect=expect, **flags)
-        return report(out)["arms"]
+    def running(case, script=None, expect=0, **flags):
+        if case.agent in BUILT_IN:
+            require_agent(case.agent)
+        folder = tmp_path_factory.mktemp("agents")
+        with case.served(script, folder / "home") as provider:
+            flags = {"limit": 1, "judge": "none", "sandbox": "docker"} | case.flags(provider) | flags
+            run_cli("run", data=demo_archive, out=folder / "run", expect=expect, **flags)
+        arms = report(folder / "run")["arms"]
+        return SimpleNamespace(case=case, arms=arms, arm=arms[0], provider=provider)
 
     ready_sandbox("docker")
     return running
@@ -101,37 +128,42 @@ def assert_answered(arm, gold):
     assert gold.email.id in trial["evidence_seen"]
 
 
-USUAL = [pair for pair in NATIVE + TRANSLATED if pair[0] not in SLOW]
+def effort_for(case):
+    return "medium" if case.model == GEMINI else "xhigh"  # Neither is any agent's default.
 
 
-@pairs(
-    NATIVE + TRANSLATED,
-    [
-        *USUAL,
-        ("opencode", CLAUDE),
-        ("openclaw", GPT),
-        ("kimi-code", ROUTED),
-        ("qwen-code", ROUTED),
-        ("gemini-cli", GEMINI),
-    ],
-)
-def test_tools_images_effort_and_tokens_reach_the_wire(run, gold, agent, model):
-    effort = "medium" if model == GEMINI else "xhigh"  # Neither is any agent's default.
-    with Provider(reader(print_email(gold), gold.path)) as provider:
-        (arm,) = run(agent, provider, model, memory="raw", effort=effort)
+@pytest.fixture(scope="module", params=cases(EACH_PAIR, USUAL_PAIRS))
+def looked(request, run, gold, tmp_path_factory):
+    """A run with a long prompt, whose agent prints an email and opens a photo."""
+    case = request.param
+    prompt = tmp_path_factory.mktemp("prompt") / "prompt.txt"
+    prompt.write_text(f"{LONG_TEXT} {{question}}", "utf-8")
+    script = reader(print_email(gold), gold.path)
+    return run(case, script, memory="raw", effort=effort_for(case), prompt=prompt, context_window=1_000_000)
+
+
+def test_tools_images_effort_and_tokens_reach_the_wire(looked, gold):
+    case = looked.case
+    arm = looked.arm
+    provider = looked.provider
     assert_answered(arm, gold)
     assert len(images(provider)) == 1
     assert gold.photo.id in arm["trials"][0]["evidence_seen"]
     assert arm["tokens"] == provider.billed
-    assert arm["translated"] == ((agent, model) in TRANSLATED)
+    assert arm["translated"] == ((case.agent, case.model) in TRANSLATED)
     assert len(provider.calls) == 2
-    known = describe_model(model)
+    known = describe_model(case.model).speaking(case.protocol)
     for call in provider.calls:
         assert call.model == known.wire_name
-        assert call.conversation.effort == effort
+        assert call.conversation.effort == effort_for(case)
         assert call.wire == known.protocols[0] or arm["translated"]
         assert {tool.name.lower() for tool in call.conversation.tools} <= LOCAL_TOOLS
         assert "spawn_agent" not in json.dumps(call.body)  # Code mode lists its tools in a description.
+
+
+def test_a_long_and_awkward_prompt_arrives_as_it_is(looked):
+    messages = looked.provider.calls[0].conversation.messages
+    assert [message.role for message in messages if LONG_TEXT in message.text] == ["user"]
 
 
 @pytest.fixture(scope="module")
@@ -155,86 +187,89 @@ def answers(arms):
     }
 
 
-@agents_but(SLOW)
-def test_demo_questions_get_the_answers_of_the_built_in_loop(run, reference, agent):
-    limit = 1 if agent == "openclaw" else 2  # It is slow to start.
-    with Provider() as provider:
-        arms = run(agent, provider, memory="sgm,raw", limit=limit, jobs=2)
-    assert len(answers(arms)) == 2 * limit
-    assert answers(arms).items() <= reference.items()
-    assert sum(arm["tokens"]["total"] for arm in arms) == provider.billed["total"]
+@pytest.mark.parametrize("case", cases(EACH_AGENT, QUICK_AGENTS))
+def test_demo_questions_get_the_answers_of_the_built_in_loop(run, reference, case):
+    limit = 1 if case.agent == "openclaw" else 2  # It is slow to start.
+    done = run(case, memory="sgm,raw", limit=limit, jobs=2)
+    assert len(answers(done.arms)) == 2 * limit
+    assert answers(done.arms).items() <= reference.items()
+    assert sum(arm["tokens"]["total"] for arm in done.arms) == done.provider.billed["total"]
 
 
-@agents_but(SLOW)
-def test_the_indexed_views_command_is_on_the_path(run, gold, agent):
-    with Provider(reader(f"sgm show {gold.email.id} | grep ^detail")) as provider:
-        (arm,) = run(agent, provider, memory="sgm-fs")
-    assert_answered(arm, gold)
+@pytest.fixture(scope="module", params=cases(EACH_AGENT, QUICK_AGENTS))
+def searched(request, run, gold, tmp_path_factory):
+    """A run on the indexed view with a text-only model, whose agent calls `sgm` and tries to open a photo."""
+    case = request.param
+    provider = case.model.partition("/")[0] if case.route == "login" else "deepseek"  # A login takes no other.
+    case = replace(case, model=f"{provider}/{TEXT_ONLY}")
+    files = tmp_path_factory.mktemp("files")
+    shutil.copy(gold.photo.media, files)
+    photo = f"/workspace/{gold.photo.media.name}"
+    script = reader(f"test -s {photo} && sgm show {gold.email.id} | grep ^detail", photo)
+    return run(case, script, memory="sgm-fs", files=files)
 
 
-@agents_but(slow=set(BUILT_IN) - {"kimi-code", "qwen-code"})  # Those two are given it by a detour.
-def test_a_long_and_awkward_prompt_arrives_as_it_is(run, tmp_path, agent):
-    awkward = "ann@example.org @question.json !{date} $(date) $HOME `id` \\n \"x\" 'y'\t  café 渡轮\n\n\n/help\n"
-    text = f"--help {awkward * 1500}The end."  # More than one argument can hold.
-    (tmp_path / "prompt.txt").write_text(f"{text} {{question}}", "utf-8")
-    with Provider(lambda received: says("Porto")) as provider:  # With no tool called, its arm gets no score.
-        run(agent, provider, prompt=tmp_path / "prompt.txt", context_window=1_000_000, expect=1)
-    (call,) = provider.calls
-    assert [message.role for message in call.conversation.messages if text in message.text] == ["user"]
+def test_the_indexed_views_command_is_on_the_path(searched, gold):
+    assert_answered(searched.arm, gold)
 
 
-@agents_but(SLOW)
-def test_a_text_only_model_is_sent_no_image(run, gold, agent):
-    assert not describe_model(TEXT_ONLY).vision
-    with Provider(reader(print_email(gold), gold.path)) as provider:
-        (arm,) = run(agent, provider, TEXT_ONLY, memory="raw")
-    assert_answered(arm, gold)
-    assert images(provider) == []
+def test_a_text_only_model_is_sent_no_image(searched):
+    assert not describe_model(searched.case.model).vision
+    assert len(searched.provider.calls) == 2
+    assert images(searched.provider) == []
 
 
-@agents_but(SLOW)
-def test_a_provider_error_is_not_scored(run, agent):
-    with Provider(lambda received: Error(400, "This deployment is retired.")) as provider:
-        (arm,) = run(agent, provider, expect=1)
-    (trial,) = arm["trials"]
+@pytest.fixture(scope="module", params=cases(EACH_AGENT, QUICK_AGENTS))
+def failed(request, run, demo_archive):
+    """A run of two trials: the provider refuses the first, and the second never stops working."""
+    case = request.param
+    refused_question = load_suite(demo_archive, "hard", None).tasks[0].question.text
+
+    def script(received):
+        messages = received.conversation.messages
+        if any(refused_question in message.text for message in messages):
+            return Error(400, RETIRED)
+        return Message("assistant", calls=(shell_call(received.conversation.tools, f"sleep 2; echo {len(messages)}"),))
+
+    seconds = {"openclaw": 16, "opencode": 12, "kimi-code": 8, "qwen-code": 8, "gemini-cli": 8}.get(case.agent, 3)
+    while True:  # On a busy machine, time can run out before a tool has run.
+        done = run(case, script, limit=2, jobs=2, timeout=seconds, expect=1)
+        if any(map(tool_output, done.provider.calls)):
+            return done.arm
+        seconds *= 2
+        assert seconds < 200
+
+
+def test_a_provider_error_is_not_scored(failed):
+    trial = failed["trials"][0]
     assert trial["status"] == "infra_error"
     assert trial["score"] is None
-    assert arm["qs"] is None
-    assert "This deployment is retired." in trial["reason"]
+    assert failed["qs"] is None
+    assert RETIRED in trial["reason"]
 
 
-@agents_but(SLOW)
-def test_a_trial_that_never_ends_is_a_timeout(run, agent):
-    def keep_working(received):
-        return Message(
-            "assistant", calls=(shell_call(received.conversation.tools, f"sleep 2; echo {len(provider.calls)}"),)
-        )
-
-    seconds = {"openclaw": 16, "opencode": 12, "kimi-code": 8, "qwen-code": 8, "gemini-cli": 8}.get(agent, 3)
-    with Provider(keep_working) as provider:
-        while not any(map(tool_output, provider.calls)):  # On a busy machine, time can run out before a tool has run.
-            assert seconds < 200
-            (arm,) = run(agent, provider, timeout=seconds, expect=None)
-            seconds *= 2
-    assert [(trial["status"], trial["score"]) for trial in arm["trials"]] == [("timeout", 0)]
+def test_a_trial_that_never_ends_is_a_timeout(failed):
+    trial = failed["trials"][1]
+    assert trial["status"] == "timeout"
+    assert trial["score"] == 0
 
 
 def test_the_documented_toml_agent_runs(run, gold, tmp_path):
     path = tmp_path / "pi-shell.toml"
     path.write_text(documented("toml"))
     require_agent(str(path))
-    with Provider(reader(print_email(gold))) as provider:
-        (arm,) = run(str(path), provider, VLLM)
-    assert_answered(arm, gold)
-    assert [tool.name for tool in provider.calls[0].conversation.tools] == ["bash"]
+    done = run(Case(str(path), VLLM), reader(print_email(gold)))
+    assert_answered(done.arm, gold)
+    assert [tool.name for tool in done.provider.calls[0].conversation.tools] == ["bash"]
 
 
 @pytest.mark.opt_in
 def test_another_version_of_codex_is_installed_and_run(run, gold):
-    with Provider(reader(print_email(gold), gold.path)) as provider:
-        (arm,) = run("codex@0.130.0", provider, "openai/unlisted", memory="raw", effort="xhigh")
-    assert_answered(arm, gold)
-    assert arm["version"] == "0.130.0"
-    assert "request_user_input" in str(provider.calls[0].body["tools"])  # The pinned version has no such tool.
-    assert provider.calls[0].conversation.effort == "xhigh"
-    assert len(images(provider)) == 1
+    script = reader(print_email(gold), gold.path)
+    done = run(Case("codex@0.130.0", "openai/unlisted"), script, memory="raw", effort="xhigh")
+    first = done.provider.calls[0]
+    assert_answered(done.arm, gold)
+    assert done.arm["version"] == "0.130.0"
+    assert "request_user_input" in str(first.body["tools"])  # The pinned version has no such tool.
+    assert first.conversation.effort == "xhigh"
+    assert len(images(done.provider)) == 1
