@@ -87,5 +87,8 @@ class Sandbox(Protocol):
     def memory_bytes(self) -> int:
         """Give the memory that all its sessions share."""
 
+    def sharing(self, home: Path) -> AbstractAsyncContextManager[None]:
+        """Within this, many sessions start from `home`. A large one is then not copied for each, if that can be."""
+
     def open(self, spec: Spec) -> AbstractAsyncContextManager[Session]:
         """A fresh sandbox, gone on exit, on cancellation and when this process dies."""

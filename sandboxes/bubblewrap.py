@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from anyio import to_thread
 
 from sandboxes.base import SandboxError, SandboxUnavailableError, Session, Spec
 from sandboxes.child import architecture_of, open_child
-from sandboxes.host import usable_memory
+from sandboxes.host import size_of, usable_memory
 from sandboxes.launcher import AGENT_UID, Layout
 
 _ISOLATION = (
@@ -64,6 +64,9 @@ class BubblewrapSandbox:
     def memory_bytes(self) -> int:
         return usable_memory()
 
+    def sharing(self, home: Path) -> AbstractAsyncContextManager[None]:
+        return nullcontext()  # Its overlays need nothing to be made first.
+
     @asynccontextmanager
     async def open(self, spec: Spec) -> AsyncIterator[Session]:
         layout = Layout()
@@ -88,7 +91,7 @@ class BubblewrapSandbox:
 
     def _should_overlay(self, home: Path) -> bool:
         """Tell whether to copy a home's files only as they are written, which takes bubblewrap 0.11 and Linux 5.11."""
-        if sum(path.lstat().st_size for path in home.rglob("*")) < _LARGE_HOME_BYTES:
+        if size_of(home) < _LARGE_HOME_BYTES:
             return False
         probe = [*self._command, *_overlay(home, Layout.home), "true"]
         return subprocess.run(probe, env=self._env, capture_output=True, stdin=subprocess.DEVNULL).returncode == 0

@@ -38,3 +38,7 @@ def _cgroup_files(controller: str, *names: str) -> list[Path]:
             own = Path(path.lstrip("/"))
             found += [CGROUPS / controllers / folder / name for folder in (own, *own.parents) for name in names]
     return [file for file in found if os.access(file, os.R_OK)]
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.lstat().st_size for path in folder.rglob("*"))

@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -32,6 +32,9 @@ class LocalSandbox:
 
     def memory_bytes(self) -> int:
         return usable_memory()
+
+    def sharing(self, home: Path) -> AbstractAsyncContextManager[None]:
+        return nullcontext()
 
     @asynccontextmanager
     async def open(self, spec: Spec) -> AsyncIterator[Session]:

@@ -2,12 +2,13 @@
 
 import secrets
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from docker.errors import DockerException, NotFound
-from docker.types import LogConfig, Mount
+from docker.types import HostConfig, LogConfig, Mount
 
 from sandboxes.base import Limits
 from sandboxes.docker.engine import Engine, engine_faults
@@ -20,6 +21,10 @@ _EXIT_SECONDS = 2
 HOSTS_FILE = Path(__file__).with_name("hosts")
 
 
+def read_only(path: str, source: Path) -> Mount:
+    return Mount(path, str(source), type="bind", read_only=True)
+
+
 class Container:
     def __init__(self, engine: Engine, owner: Owner, labels: Mapping[str, str]) -> None:
         self._labels = {**labels, **owner.labels}
@@ -30,7 +35,7 @@ class Container:
         self._has_selinux = engine.has_selinux
 
     def start(
-        self, image: str, layout: Layout, mounts: Mapping[str, Path], limits: Limits, *, own_hosts: bool
+        self, image: str, layout: Layout, mounts: Sequence[Mount], limits: Limits, *, own_hosts: bool
     ) -> socket.socket:
         """Returns the line to the relay. When that closes, the container removes itself.
 
@@ -38,35 +43,57 @@ class Container:
         for it is /etc/hosts. With `own_hosts` we bring that file, and the code is skipped.
         """
         if own_hosts:
-            mounts = {**mounts, "/etc/hosts": HOSTS_FILE}
+            mounts = [*mounts, read_only("/etc/hosts", HOSTS_FILE)]
+        mounted = {mount["Target"] for mount in mounts}
+        host_config = self._host_config(
+            mounts,
+            mem_limit=limits.memory_bytes,
+            memswap_limit=limits.memory_bytes,
+            pids_limit=limits.processes,
+            tmpfs={path: options for path, options in self._tmpfs(layout, limits).items() if path not in mounted},
+        )
+        return self._launch(image, ["python3", *PYTHON_ARGUMENTS], RELAY_UID, host_config, skips_network=own_hosts)
+
+    def start_shell(self, image: str, shell: str, mounts: Sequence[Mount]) -> socket.socket:
+        """Run a script of our own as the agent's user. Returns the line to its input and output."""
+        return self._launch(image, ["bash", "-c", shell], AGENT_UID, self._host_config(mounts), skips_network=True)
+
+    def volume_path(self, target: str) -> str:
+        """Give where the engine keeps the volume that is mounted at `target`."""
+        with engine_faults("describing a container"):
+            mounts = self._api.inspect_container(self.name)["Mounts"]
+        return next(str(mount["Source"]) for mount in mounts if mount["Destination"] == target)
+
+    def _host_config(self, mounts: Sequence[Mount], **limits: Any) -> HostConfig:
         security = ["no-new-privileges"]
         if self._has_selinux:  # It would deny the mounts, and relabelling them would change the user's files.
             security.append("label=disable")
-        host_config = self._api.create_host_config(
+        return self._api.create_host_config(
             auto_remove=True,
             init=False,
             network_mode="none",
             read_only=True,
             cap_drop=["ALL"],
             security_opt=security,
-            mem_limit=limits.memory_bytes,
-            memswap_limit=limits.memory_bytes,
-            pids_limit=limits.processes,
             log_config=LogConfig(type="none"),  # A log would keep all the traffic to the gateway.
-            mounts=[Mount(path, str(source), type="bind", read_only=True) for path, source in mounts.items()],
-            tmpfs=self._tmpfs(layout, limits),
+            mounts=list(mounts),
+            **limits,
         )
+
+    def _launch(
+        self, image: str, program: list[str], uid: int, host_config: HostConfig, *, skips_network: bool
+    ) -> socket.socket:
         self._owner.unremoved.add(self.name)
         with engine_faults("starting a container"):
             self._api.create_container(
                 image,
                 name=self.name,
-                entrypoint=["python3", *PYTHON_ARGUMENTS],
-                user=f"{RELAY_UID}:{RELAY_UID}",
+                entrypoint=program,
+                user=f"{uid}:{uid}",
                 working_dir="/",
                 hostname="sandbox",
                 stdin_open=True,
-                network_disabled=own_hosts,
+                network_disabled=skips_network,
                 labels=self._labels,
                 healthcheck={"Test": ["NONE"]},
                 use_config_proxy=False,

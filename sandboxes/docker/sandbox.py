@@ -4,24 +4,29 @@ import asyncio
 import os
 import socket
 import threading
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Literal
 
 import anyio
 from anyio.lowlevel import RunVar
 
-from sandboxes.base import SandboxError, Session, Spec
+from sandboxes.base import Limits, SandboxError, Session, Spec
 from sandboxes.child import architecture_of
 from sandboxes.docker import image
-from sandboxes.docker.container import HOSTS_FILE, Container
+from sandboxes.docker.container import HOSTS_FILE, Container, read_only
 from sandboxes.docker.engine import Engine, connect, engine_faults
+from sandboxes.docker.overlay import Holder, hold_copy, layer_above
 from sandboxes.docker.ownership import Owner, sweep_orphans
 from sandboxes.docker.readable import ReadableFolders, is_open
 from sandboxes.docker.session import AttachedRelay, DockerSession
+from sandboxes.host import size_of
 from sandboxes.launcher import AGENT_UID, Layout
 
+LARGE_HOME_BYTES = 128 << 20  # A smaller one is copied sooner than an overlay is made.
 _CANCEL_SECONDS = 2  # After this, a cancelled session leaves its removal to finish unwatched.
 _starting: RunVar[anyio.CapacityLimiter] = RunVar("starting")
 
@@ -36,6 +41,7 @@ class DockerSandbox:
         self._image_id = ""
         self._own_hosts = is_open(HOSTS_FILE.stat().st_mode)
         self._preparing = threading.Lock()
+        self._shared: dict[Path, Holder] = {}  # The copy of each home folder that sessions overlay.
 
     def check(self) -> None:
         api = self._engine.api
@@ -64,19 +70,61 @@ class DockerSandbox:
         return self._engine.memory_bytes
 
     @asynccontextmanager
+    async def sharing(self, home: Path) -> AsyncIterator[None]:
+        copy = None if home in self._shared else await anyio.to_thread.run_sync(self._copy_if_large, home)
+        if copy is None:
+            yield
+            return
+        self._shared[home] = copy
+        try:
+            yield
+        finally:
+            self._shared.pop(home, None)
+            await _see_through(copy.close)
+
+    def _copy_if_large(self, home: Path) -> Holder | None:
+        """Copy it into a volume, unless it is small or this engine cannot overlay one, as a rootless one cannot."""
+        if size_of(home) < LARGE_HOME_BYTES:
+            return None
+        if not self._image_id:
+            self.prepare(lambda _: None)
+        with suppress(SandboxError), ExitStack() as on_failure:
+            copy = hold_copy(self._container(), self._image_id, self._readable.get(home.resolve()))
+            on_failure.callback(copy.close)
+            self._try_overlay(copy)
+            on_failure.pop_all()
+            return copy
+        return None
+
+    def _shared_copy(self, home: Path | None) -> Holder | None:
+        copy = self._shared.get(home) if home else None
+        return copy if copy and copy.is_alive else None
+
+    def _try_overlay(self, copy: Holder) -> None:
+        container = self._container()
+        try:
+            with layer_above(copy, self._container(), self._image_id, Limits()) as home:
+                container.start_shell(self._image_id, "true", [home]).close()
+        finally:
+            container.remove(exiting=False)
+
+    @asynccontextmanager
     async def open(self, spec: Spec) -> AsyncIterator[Session]:
         if not self._image_id:
             await anyio.to_thread.run_sync(self.prepare, lambda _: None)
         layout = Layout()
         relay = AttachedRelay(spec.gateway_port)
-        container = Container(self._engine, self._owner, spec.labels)
+        container = self._container(spec.labels)
+        shared = self._shared_copy(spec.home)
+        if shared:
+            spec = replace(spec, home=None)
         exiting = False
         # Starts cannot be interrupted, and more at once are no faster: the rest wait here, cancellably.
         starting = _start_limiter()
         await starting.acquire()
         try:
             try:
-                line = await anyio.to_thread.run_sync(self._start, container, spec, layout)
+                line = await anyio.to_thread.run_sync(self._start, container, spec, layout, shared)
             finally:
                 starting.release()
             exiting = True
@@ -86,21 +134,29 @@ class DockerSandbox:
             if spec.home:
                 await session.fill_home()
             yield session
+            if shared and not shared.is_alive:
+                raise SandboxError("The container that kept the files of the home folder was removed from outside.")
         finally:
             relay.close()
             await _see_through(partial(container.remove, exiting=exiting))
 
-    def _start(self, container: Container, spec: Spec, layout: Layout) -> socket.socket:
-        mounts = {path: self._readable.get(folder) for path, folder in layout.mounts(spec).items()}
-        start = partial(container.start, self._image_id, layout, mounts, spec.limits)
-        try:
-            return start(own_hosts=self._own_hosts)
-        except SandboxError as error:
-            if str(HOSTS_FILE) not in str(error):
-                raise
-        self._own_hosts = False  # An engine in a virtual machine may not see where this package is.
-        container.remove(exiting=False)
-        return start(own_hosts=False)
+    def _start(self, container: Container, spec: Spec, layout: Layout, shared: Holder | None) -> socket.socket:
+        mounts = [read_only(path, self._readable.get(folder)) for path, folder in layout.mounts(spec).items()]
+        with ExitStack() as stack:
+            if shared:
+                mounts.append(stack.enter_context(layer_above(shared, self._container(), self._image_id, spec.limits)))
+            start = partial(container.start, self._image_id, layout, mounts, spec.limits)
+            try:
+                return start(own_hosts=self._own_hosts)
+            except SandboxError as error:
+                if str(HOSTS_FILE) not in str(error):
+                    raise
+            self._own_hosts = False  # An engine in a virtual machine may not see where this package is.
+            container.remove(exiting=False)
+            return start(own_hosts=False)
+
+    def _container(self, labels: Mapping[str, str] | None = None) -> Container:
+        return Container(self._engine, self._owner, labels or {})
 
     @cached_property
     def _engine(self) -> Engine:

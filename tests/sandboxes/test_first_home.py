@@ -1,9 +1,11 @@
 """A home folder that starts as a copy."""
 
+import os
+
 import pytest
 
 from sandboxes import Command, Limits, Spec
-from tests.support.sandboxing import ready_sandbox
+from tests.support.sandboxing import containers_of, docker, eventually, ready_sandbox
 
 pytestmark = pytest.mark.anyio
 LARGE = 40 << 20
@@ -37,3 +39,27 @@ async def test_bubblewrap_copies_no_large_home_and_still_limits_what_is_written(
     assert read.stdout == f"{LARGE}\n"
     assert filled.exceeded == "scratch"
     assert (home / ".notes/a").read_text() == "first\n"
+
+
+async def test_docker_copies_a_shared_home_once_and_each_session_changes_only_its_own(home, monkeypatch):
+    monkeypatch.setattr("sandboxes.docker.sandbox.LARGE_HOME_BYTES", LARGE)
+    sandbox = ready_sandbox("docker")
+    (home / "large").write_bytes(bytes(LARGE))
+    spec = Spec(home.with_name("view"), home=home, limits=Limits(scratch_bytes=LARGE // 4))
+    change = (
+        "echo second >> ~/.notes/a && chmod 600 ~/.notes/a && python3 -c \"__import__('os').rename('.notes', 'b')\""
+    )
+    async with sandbox.sharing(home):
+        if not sandbox._shared:
+            pytest.skip("this engine has no overlays")
+        async with sandbox.open(spec) as session:
+            changed = await session.run(Command(f"cd ~ && {change} && cat b/a && wc -c < large"))
+            filled = await session.run(Command(f"head -c {LARGE} /dev/zero > ~/more"))
+            mounts = docker("inspect", "--format={{range .Mounts}}{{.Name}} {{end}}", *containers_of(os.getpid()))
+        async with sandbox.open(spec) as session:
+            untouched = await session.run(Command("cat ~/.notes/a; ls ~"))
+    assert changed.stdout == f"first\nsecond\n{LARGE}\n", changed.stderr
+    assert filled.exceeded == "scratch"
+    assert untouched.stdout == "first\nlarge\n"
+    assert not containers_of(os.getpid())
+    await eventually(lambda: not set(mounts.split()) & set(docker("volume", "ls", "--quiet").split()))
