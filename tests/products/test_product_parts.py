@@ -5,15 +5,18 @@ import json
 import subprocess
 import tarfile
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from harness.errors import HarnessError, InputError
+from harness.gateway.transcript import Transcript
 from harness.results.blame import withhold_unearned
 from harness.store.records import Trial
 from harness.suites.base import Benchmark, Item, ItemCorpus
 from harness.systems.agents import CliAgent
+from harness.systems.agents.adapter import events
 from harness.systems.base import Options
 from harness.systems.contents import Use
 from harness.systems.products.history import parts_of
@@ -21,6 +24,7 @@ from harness.systems.products.plugin import read_plugin
 from harness.systems.products.product import find_product, shipped_products
 from harness.systems.products.store import unpack
 from harness.systems.products.system import choose_memory, with_product
+from harness.systems.products.visit import Kit, Visit
 from tests.support.agents import make_setup
 
 
@@ -76,7 +80,13 @@ def test_a_shipped_product_has_packages_and_a_server(name):
 
 @pytest.mark.parametrize(
     ("event", "status", "outcome"),
-    [("Stop", 0, "worked"), ("Stop", 2, "worked"), ("Stop", 1, "failed"), ("SessionStart", 2, "failed")],
+    [
+        ("Stop", 0, Use(worked=1)),
+        ("Stop", 2, Use(worked=1)),
+        ("Stop", 1, Use(failed=1)),
+        ("SessionStart", 2, Use(failed=1)),
+        ("SessionEnd", 1, Use(failed=1)),
+    ],
 )
 def test_a_watched_hook_behaves_as_before_and_notes_how_it_ended(tmp_path, event, status, outcome):
     hook = {"type": "command", "command": f'cat; echo "it\'s said" >&2; exit {status}'}
@@ -90,7 +100,24 @@ def test_a_watched_hook_behaves_as_before_and_notes_how_it_ended(tmp_path, event
     assert done.returncode == status
     assert done.stdout == "given"
     assert done.stderr == "it's said\n"
-    assert json.loads((tmp_path / ".mcp-watch/log").read_text()) == {"hook": event, "event": outcome}
+    assert uses_in((tmp_path / ".mcp-watch/log").read_text()) == {f"hook {event}": outcome}
+
+
+def uses_in(log):
+    transcript = Transcript()
+    transcript.watched = list(events(log))
+    kit = Kit(find_product("mcp-memory"), make_setup("claude-code"), None)
+    return Visit(Path(), "", kit, None).count_uses(transcript)
+
+
+def test_a_call_that_never_ended_has_failed_and_only_the_products_servers_count():
+    notes = [
+        {"hook": "SessionStart", "event": "called"},
+        {"server": "memory", "event": "called", "tool": "search"},
+        {"server": "other", "event": "called", "tool": "search"},
+    ]
+    uses = uses_in("\n".join(map(json.dumps, notes)))
+    assert uses == {"hook SessionStart": Use(failed=1), "tool memory.search": Use(failed=1)}
 
 
 def test_the_history_is_in_order_of_time_and_a_long_day_is_cut_between_items():

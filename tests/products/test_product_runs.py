@@ -2,16 +2,18 @@
 
 import json
 import signal
+import time
 
 import pytest
 
 from harness.offline.policy import shell_call
 from harness.systems.products.store import blank_out
 from harness.wire.messages import Message
+from tests.products.support import ASK, ASKS_ABOUT_EACH_ITEM, ProductRun, days_taught
 from tests.support.cli import report, run_cli
-from tests.support.memory_model import day_taught, remembering, write_conversation
+from tests.support.memory_model import day_taught, remembering
 from tests.support.provider import Provider, Stall, Stopped, says
-from tests.support.runs import MODEL, Experiment, calling_agent, eventually
+from tests.support.runs import MODEL, calling_agent, eventually
 
 COPY = 'ingest = "cp memory/items.jsonl ~/kept"'
 EMBED = """
@@ -21,37 +23,6 @@ headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"], "Content-T
 request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/embeddings", body, headers)
 print(json.load(urllib.request.urlopen(request)))
 """
-
-
-class ProductRun(Experiment):
-    def __init__(self, folder, product=None, days=3, **flags):
-        super().__init__(folder, write_conversation(folder, days), **flags)
-        self.flags |= {"questions": None, "memory": "native"}
-        self.file = folder / "mine.toml"
-        if product is not None:
-            self.file.write_text(f"format = 1\n{product}\n")
-            self.flags["memory"] = self.file
-
-    def with_shell_agent(self, provider):
-        self.using(provider).flags |= {"agent": "shell", "agent_command": None}
-        return self
-
-    def answers(self):
-        return [trial["answer"] for trial in self.arm()["trials"]]
-
-    def reason(self):
-        return self.arm()["trials"][0]["reason"]
-
-
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("ATM_HARNESS_CACHE", str(tmp_path / "cache"))
-
-
-def days_taught(provider):
-    """The day of each session of ingestion that was begun."""
-    openings = (call for call in provider.calls if not any(said.calls for said in call.conversation.messages))
-    return list(filter(None, map(day_taught, openings)))
 
 
 def test_each_trial_has_its_own_copy_of_the_store_and_no_archive(tmp_path):
@@ -92,11 +63,33 @@ def test_work_that_a_command_leaves_in_the_background_is_waited_for(tmp_path):
 
 
 def test_a_busy_process_is_waited_for_and_an_idle_server_is_not(tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.systems.products.visit.LINGER_SECONDS", 1)
-    busy = "bash -c 'until (( SECONDS > 2 )); do :; done; echo late > ~/kept'"
+    monkeypatch.setattr("harness.systems.products.lingering.IDLE_SECONDS", 0.4)
+    monkeypatch.setattr("sandboxes.output.GRACE_SECONDS", 0)
+    busy = "bash -c 'until (( SECONDS > 1 )); do :; done; echo late > ~/kept'"
     run = ProductRun(tmp_path, f'ingest = "sleep 600 & {busy} & sleep 0.1"', agent_command="cat ~/kept", limit=1)
     run.run()
     assert run.answers() == ["late"]
+
+
+def test_a_process_that_waits_for_the_model_is_not_taken_for_idle(tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.systems.products.lingering.IDLE_SECONDS", 0.4)
+    monkeypatch.setattr("sandboxes.output.GRACE_SECONDS", 0)
+
+    def slowly(received):
+        time.sleep(1)
+        return says("A note")
+
+    product = f"ingest = '''python3 -IS - > ~/kept <<'PROGRAM' &{ASK}print(ask('Note this'))\nPROGRAM'''"
+    with Provider(slowly) as provider:
+        run = ProductRun(tmp_path, product).using(provider)
+        run.run(agent_command="cat ~/kept", limit=1)
+    assert run.answers() == ["A note"]
+
+
+def test_the_key_of_ingestion_is_not_stored_for_a_trial_to_spend_with(tmp_path):
+    run = ProductRun(tmp_path, 'ingest = "echo key=$OPENAI_API_KEY > ~/kept"', agent_command="cat ~/kept", limit=1)
+    run.run()
+    assert run.answers()[0].rstrip("*") == "key="
 
 
 def test_a_login_that_a_hook_logged_is_not_stored(tmp_path):
@@ -122,7 +115,7 @@ def test_a_command_in_batches_is_given_every_day_once_and_in_order(tmp_path, mon
         ("""ingest = "python3 -c \\"import sqlite3; sqlite3.connect('$HOME/a').execute('create table t(a)')\\"" """,
          "Nothing was stored"),
         ('setup = "echo settings > ~/config"\ningest = "true"', "Nothing was stored"),
-        ('ingest = "echo started > ~/log"\nexport = "true"', "Nothing was stored"),
+        ('ingest = "echo started > ~/log"\nexport = "echo All your memories:"', "Nothing was stored"),
         ('ingest = "sleep 30"\ntimeout = 0.3', "Raise `timeout`"),
     ],
 )  # fmt: skip
@@ -146,6 +139,47 @@ def test_ingestion_is_billed_as_the_index(tmp_path):
         run.run(agent_command="cat ~/kept")
     assert len(provider.calls) == 2
     assert run.arm()["index_cost_usd"] == pytest.approx(provider.billed["input"] / 1000)
+
+
+def test_a_command_that_was_stopped_starts_again_and_pays_for_no_reply_twice(tmp_path):
+    with Provider(lambda received: says(f"About {len(provider.calls)}")) as provider:
+        run = ProductRun(tmp_path, ASKS_ABOUT_EACH_ITEM).using(provider)
+        run.flags |= {"agent_command": "echo $(cat ~/kept)", "limit": 1}
+        run.run(max_cost=4.5, expect=1)
+        assert 0 < len(provider.calls) < 6
+        run.run(max_cost=100)
+    assert run.answers() == ["About 1 About 2 About 3 About 4 About 5 About 6"]
+    assert run.arm()["index_cost_usd"] == pytest.approx(provider.billed["input"] / 1000)
+
+
+def test_a_reply_that_a_command_could_not_read_is_asked_for_again(tmp_path):
+    with Provider(lambda received: says("Garbled" if len(provider.calls) == 3 else "About it")) as provider:
+        run = ProductRun(tmp_path, ASKS_ABOUT_EACH_ITEM).using(provider)
+        run.flags |= {"agent_command": "grep -c About ~/kept", "limit": 1}
+        run.run(expect=1)
+        run.run()
+    assert run.answers() == ["6"]
+    assert len(provider.calls) == 7
+
+
+def test_a_mended_export_and_a_new_guide_keep_the_paid_store(tmp_path):
+    with Provider(lambda received: says("About it")) as provider:
+        run = ProductRun(tmp_path, f'{ASKS_ABOUT_EACH_ITEM}\nexport = "true"').using(provider)
+        run.flags |= {"agent_command": "grep -c About ~/kept", "limit": 1, "out": tmp_path / "first"}
+        run.run(expect=1)
+        run.describe(f'{ASKS_ABOUT_EACH_ITEM}\nexport = "cat ~/kept"\nguide = "Look in ~/kept."')
+        run.run(out=run.out)
+    assert run.answers() == ["6"]
+    assert len(provider.calls) == 6
+
+
+def test_a_store_that_was_found_empty_is_built_afresh(tmp_path):
+    switch = tmp_path / "works"
+    run = ProductRun(tmp_path, f'ingest = "cat {switch} > ~/kept; true"', agent_command="cat ~/kept", limit=1)
+    run.run(expect=1)
+    switch.write_text("a memory")
+    run.run()
+    assert run.answers() == ["a memory"]
 
 
 def test_a_products_embedder_is_served_by_the_gateway(tmp_path):

@@ -1,22 +1,20 @@
 """Real agents, with their own memory, a plug-in and the shipped products."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from harness.cache import cache_root
+from harness.systems.products.product import SHIPPED
+from harness.wire.messages import Message
 from tests.support.agents import CLAUDE, GPT, HOME_MODEL, require_agent
 from tests.support.cli import report, run_cli
-from tests.support.memory_model import remembering, write_conversation
+from tests.support.memory_model import QUESTION, remembering, said_by_user, write_conversation
 from tests.support.provider import Provider
 
 PRICE = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75, "cache_write_1h": 3.75}
 SAVE = """python3 -c 'import json, sys; print(json.load(sys.stdin)["prompt"])' | grep '^text:' >> ~/saved; true"""
-
-
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("ATM_HARNESS_CACHE", str(tmp_path / "cache"))
 
 
 def compare(folder, agent, model, memory, script=remembering, days=2, expect=0):
@@ -37,6 +35,11 @@ def write_plugin(folder, **commands):
     (folder / "plugin/recall.sh").write_text("cat ~/saved 2>/dev/null; true")
     (folder / "hooked.toml").write_text('format = 1\nplugin = "plugin"')
     return folder / "hooked.toml"
+
+
+def tools_called_in_the_trial(provider):
+    asked = [call for call in provider.calls if QUESTION.search(said_by_user(call))]
+    return [call.name for said in asked[-1].conversation.messages for call in said.calls]
 
 
 def only_listening(received):
@@ -69,20 +72,30 @@ def test_a_plugin_whose_hooks_all_fail_leaves_no_score(tmp_path):
 @pytest.mark.opt_in
 @pytest.mark.parametrize("agent", HOME_MODEL)
 def test_an_agents_own_memory_reaches_its_model_unasked(tmp_path, agent):
-    arms, _ = compare(tmp_path, agent, HOME_MODEL[agent], "native")
+    arms, provider = compare(tmp_path, agent, HOME_MODEL[agent], "native")
+    assert not tools_called_in_the_trial(provider)
     assert "Pistachio" in arms["native"]["trials"][0]["answer"]
     assert arms["native"]["survival"]["retrieved"] == 1
 
 
 @pytest.mark.opt_in
-@pytest.mark.parametrize(
-    ("agent", "model", "memories"),
-    [("claude-code", CLAUDE, "native,mempalace,basic-memory,mcp-memory,sgm,sgm-fs"), ("codex", GPT, "mcp-memory")],
-)
-def test_one_command_compares_the_shipped_products_at_the_providers_bill(tmp_path, agent, model, memories):
-    arms, provider = compare(tmp_path, agent, model, memories)
-    assert list(arms) == memories.split(",")
-    for name, arm in arms.items():
-        assert "Pistachio" in arm["trials"][0]["answer"], name
-    bill = sum(provider.billed[bucket] * PRICE[bucket] for bucket in provider.billed if bucket != "total") / 1e6
-    assert sum(arm["cost_usd"] + (arm["index_cost_usd"] or 0) for arm in arms.values()) == pytest.approx(bill)
+@pytest.mark.parametrize(("agent", "tool"), [("claude-code", "Bash"), ("openclaw", "memory_search")])
+def test_an_agent_finds_what_its_own_memory_does_not_load(tmp_path, agent, tool):
+    def without_headlines(received):
+        reply = remembering(received)
+        return replace(reply, calls=reply.calls[:1]) if isinstance(reply, Message) else reply
+
+    arms, provider = compare(tmp_path, agent, HOME_MODEL[agent], "native", without_headlines)
+    assert "Pistachio" in arms["native"]["trials"][0]["answer"]
+    assert tools_called_in_the_trial(provider) == [tool]
+
+
+@pytest.mark.opt_in
+@pytest.mark.parametrize(("agent", "model"), [("claude-code", CLAUDE), ("codex", GPT)])
+def test_a_server_that_takes_over_a_minute_to_start_is_waited_for(tmp_path, agent, model):
+    shipped = (SHIPPED / "mcp-memory.toml").read_text()
+    slow = 'command = "bash"\nargs = ["-c", "sleep 65; exec mcp-server-memory"]'
+    (tmp_path / "slow.toml").write_text(shipped.replace('command = "mcp-server-memory"', slow))
+    arms, _ = compare(tmp_path, agent, model, tmp_path / "slow.toml", days=1)
+    assert "Pistachio" in arms["slow"]["trials"][0]["answer"]
+    assert arms["slow"]["product"]["uses"]["tool memory.search_nodes"]["trials"] == {"worked": 1, "failed": 0}

@@ -11,6 +11,8 @@ from tests.support.provider import says
 
 HISTORY = re.compile(r'<history day="(.*?)">\n(.*)\n</history>', re.DOTALL)
 QUESTION = re.compile(r"<question>\n(.*)\n</question>", re.DOTALL)
+CLAUDES_FOLDER = re.compile(r"/home/agent/\.claude/projects/[^/\s]+/memory")
+MEMORY_FILE = re.compile(r"Your memory is the file (\S+)")
 FACTS = [
     ("Ana", "I adopted a greyhound called Pistachio from the shelter in Leeds."),
     ("Ben", "My sister opened a bakery called Crumbtown beside the old harbour."),
@@ -50,51 +52,66 @@ def day_taught(received):
 
 
 def remembering(received):
-    """Save a day of history with one call. For a question search, and answer from what has been shown."""
+    """Save a day of history in one turn. For a question search, and answer from what has been shown."""
     conversation = received.conversation
-    has_called = any(message.calls for message in conversation.messages)
     shown = "\n".join(message.text for message in conversation.messages if message.role != "assistant")
+    turns = sum(bool(message.calls) for message in conversation.messages)
     question = QUESTION.search(said_by_user(received))
     if question:
         topic = max(re.findall(r"\w+", question[1]), key=len)
-        call = _read_note(conversation) if has_called else _search(conversation.tools, shown, topic)
         lines = [line for line in re.split(r"\n|\\n", shown.replace(question[0], "")) if topic in line]
         lines = [line for line in lines if "Search Results" not in line]
-        return Message("assistant", calls=(call,)) if call else says(" ".join(lines)[:400] or "Unknown")
+        if turns == 0 and not lines:
+            calls = _search(conversation.tools, shown, topic)
+        else:
+            calls = _read_notes(conversation) if turns == 1 else []
+        return Message("assistant", calls=tuple(calls)) if calls else says(" ".join(lines)[:4000] or "Unknown")
     if not day_taught(received):
         return None
     day, history = HISTORY.search(said_by_user(received)).groups()
-    call = None if has_called else _save(conversation.tools, shown, day, history)
-    return Message("assistant", calls=(call,)) if call else says("Done")
+    calls = [] if turns else _save(conversation.tools, shown, day, history)
+    return Message("assistant", calls=tuple(calls)) if calls else says("Done")
 
 
 def _save(tools, shown, day, history):
     if _offered(tools, "mempalace_search"):
-        return None  # Its hook files the session.
-    entity = {"name": day, "entityType": "day", "observations": history.split("\n\n")}
-    call = _call(tools, "create_entities", entities=[entity])
-    call = call or _call(tools, "write_note", title=day, content=history, directory="history")
-    if call:
-        return call
-    folder = re.search(r"/home/agent/\.claude/projects/[^/\s]+/memory", shown)
-    if folder and day.endswith("01"):
-        return _call(tools, "Write", file_path=f"{folder[0]}/MEMORY.md", content=history)
-    file = f"{folder[0]}/MEMORY.md" if folder else re.search(r"Your memory is the file (\S+)", shown)[1]
-    return shell_call(tools, f"printf '\\n%s\\n' {shlex.quote(history)} >> {file}")
+        return []  # Its hook files the session.
+    if _offered(tools, "create_entities"):
+        records = history.split("\n\n")
+        entities = [{"name": text.split()[0], "entityType": day, "observations": [text]} for text in records]
+        return [_call(tools, "create_entities", entities=entities)]
+    if _offered(tools, "write_note"):
+        return [_call(tools, "write_note", title=day, content=history, directory="history")]
+    opening = re.search(r"^text: .*", history, re.MULTILINE)
+    headline = f"{day}: {opening[0] if opening else ''}"
+    if _offered(tools, "memory_search"):
+        return [_call(tools, "write", path=f"memory/{day}.md", content=history), _append(tools, headline, "MEMORY.md")]
+    folder = CLAUDES_FOLDER.search(shown)
+    if folder:
+        note = _call(tools, "Write", file_path=f"{folder[0]}/{day}.md", content=history)
+        return [note, _append(tools, headline, f"{folder[0]}/MEMORY.md")]
+    return [_append(tools, history, MEMORY_FILE.search(shown)[1])]
+
+
+def _append(tools, text, file):
+    return shell_call(tools, f"printf '\\n%s\\n' {shlex.quote(text)} >> {file}")
 
 
 def _search(tools, shown, topic):
-    for name in ("search_nodes", "search_notes", "mempalace_search"):
+    for name in ("search_nodes", "search_notes", "mempalace_search", "memory_search"):
         if _offered(tools, name):
-            return _call(tools, name, query=topic)
-    return shell_call(tools, f"grep -rh {topic} memory/") if "read-only folder memory/" in shown else None
+            return [_call(tools, name, query=topic)]
+    if "read-only folder memory/" in shown:
+        return [shell_call(tools, f"grep -rh {topic} memory/")]
+    folder = CLAUDES_FOLDER.search(shown)
+    return [shell_call(tools, f"grep -rh {topic} {folder[0]}")] if folder else []
 
 
-def _read_note(conversation):
-    """Open the note that Basic Memory's search has just named."""
-    results = [message.text for message in conversation.messages if message.role == "tool"]
-    found = re.search(r"- permalink: ([\w/-]+)", results[0]) if len(results) == 1 else None
-    return found and _call(conversation.tools, "read_note", identifier=found[1])
+def _read_notes(conversation):
+    """Open the notes that Basic Memory's search has just named."""
+    results = "\n".join(message.text for message in conversation.messages if message.role == "tool")
+    found = re.findall(r"- permalink: ([\w/-]+)", results)
+    return [_call(conversation.tools, "read_note", identifier=name) for name in found]
 
 
 def _offered(tools, name):
@@ -103,4 +120,4 @@ def _offered(tools, name):
 
 def _call(tools, name, **arguments):
     tool = _offered(tools, name)
-    return tool and ToolCall(f"call_{uuid.uuid4().hex[:24]}", tool.name, json.dumps(arguments))
+    return ToolCall(f"call_{uuid.uuid4().hex[:24]}", tool.name, json.dumps(arguments))

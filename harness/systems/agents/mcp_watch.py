@@ -42,6 +42,8 @@ def with_watcher(command: Command) -> Command:
 
 async def _take_notes(session: Session, servers: Collection[str], account: Account) -> None:
     notes = list(events(await _read_log(session)))
+    if account.transcript:
+        account.transcript.watched = notes
     for server in servers:
         own = [note for note in notes if note.get("server") == server]
         if account.transcript:

@@ -26,6 +26,11 @@ class EquippedView(OpenView):
         """The folder with the text of all that its agent could find."""
         return self.folder
 
+    @property
+    def has_hooks(self) -> bool:
+        """Whether it brings hooks that note their calls, as watched MCP servers do."""
+        return False
+
     def equip(self, spec: Spec) -> Spec:
         return spec
 
@@ -97,8 +102,9 @@ class SandboxedAgent:
             if login:
                 login.require_valid()
                 command = replace(command, env={**command.env, **login.env}, files={**command.files, **login.files})
-            if self.setup.additions.servers:
-                return await run_watching(session, command, self.setup.additions.servers, client.account)
+            servers = self.setup.additions.servers
+            if servers or (isinstance(view, EquippedView) and view.has_hooks):
+                return await run_watching(session, command, servers, client.account)
             return await session.run(command)
 
     def furnished(self, command: Command, session: Session, question: Question, view: OpenView) -> Command:

@@ -10,25 +10,31 @@ CLAUDE_CODE = "claude-code"
 class NativeMemory:
     label: str  # For the report.
     guide: str
-    kept: str  # A pattern under the home folder. Nothing else is stored.
+    kept: tuple[str, ...]  # Patterns under the home folder. Nothing else is stored.
     file: str | None = None  # The file in its working directory that it reads unasked.
 
 
-def _in_file(name: str, label: str) -> NativeMemory:
+def _instructions(name: str, remark: str = "") -> NativeMemory:
     guide = f"Your memory is the file {name} in your working directory, which is kept from one session to the next."
-    return NativeMemory(label, guide, f"{NOTES}/{name}", name)
+    return NativeMemory(f"the instruction file {name}{remark}", guide, (f"{NOTES}/{name}",), name)
 
 
-def _instructions(name: str) -> NativeMemory:
-    return _in_file(name, f"the instruction file {name}")
-
-
-# Codex is not here: its "memories" learn only from interactive sessions that have been idle for an hour or more.
+OPENCLAW_GUIDE = (
+    "Your memory is in your workspace, which is kept from one session to the next. MEMORY.md is for lasting facts, "
+    "and is loaded as a session starts. Details go in daily notes, memory/YYYY-MM-DD.md. "
+    "Use memory_search and memory_get to find things in both."
+)
 BUILT_IN = {
     CLAUDE_CODE: NativeMemory(
-        "Claude Code's auto memory", "Your memory is your own persistent memory.", ".claude/projects/*/memory/*"
+        "Claude Code's auto memory", "Your memory is your own persistent memory.", (".claude/projects/*/memory/*",)
     ),
-    "openclaw": _in_file("MEMORY.md", "OpenClaw's MEMORY.md"),
+    "openclaw": NativeMemory(
+        "OpenClaw's MEMORY.md, daily notes and memory_search",
+        OPENCLAW_GUIDE,
+        tuple(f".openclaw/workspace/{name}" for name in ("MEMORY.md", "USER.md", "memory/*")),
+    ),
+    # Its "memories" are made in the background, from interactive sessions that have been idle for an hour or more.
+    "codex": _instructions("AGENTS.md", " (Codex's own memories learn only from interactive sessions)"),
     "gemini-cli": _instructions("GEMINI.md"),
 }
 

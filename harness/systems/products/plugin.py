@@ -23,11 +23,12 @@ COPY = f"{FOLDER}/plugin"  # In the sandbox's home. Plug-ins may write to their 
 HOOK_ERRORS = f"{FOLDER}/hook-errors"
 CANNOT_BLOCK = ("SessionStart", "SessionEnd", "Notification")  # For any other event, status 2 is a verdict.
 WATCHED_HOOK = """\
+{before}
 said=$(mktemp)
 bash -c {command} 2>"$said"
 status=$?
-case $status in {good}) note={worked} ;; *) note={failed}; cp "$said" ~/{errors} ;; esac
-echo "$note" >> ~/{folder}/log
+{after}
+case $status in {good}) {note_worked} ;; *) cp "$said" ~/{errors} ;; esac
 cat "$said" >&2
 exit $status"""
 
@@ -76,26 +77,30 @@ def _watch_hooks(node: object, event: str = "") -> Iterator[str]:
         for part in node:
             yield from _watch_hooks(part, event)
     elif isinstance(node, dict) and node.get("type") == "command" and isinstance(node.get("command"), str):
-        words = [node["command"], *node["args"]] if "args" in node else None
-        node.pop("args", None)
-        node["command"] = _watched(shlex.join(map(str, words)) if words else node["command"], event)
+        _watch(node, event)
         yield event
     elif isinstance(node, dict):
         for key, part in node.items():
             yield from _watch_hooks(part, event if event or key == "hooks" else key)
 
 
-def _watched(command: str, event: str) -> str:
-    def note(outcome: str) -> str:
-        return shlex.quote(json.dumps({"hook": event, "event": outcome}))
+def _watch(hook: dict[str, Any], event: str) -> None:
+    """Have a hook note its call as it starts, so that one which is killed at its timeout is seen to have failed."""
 
-    return WATCHED_HOOK.format(
+    def note(what: str) -> str:
+        return f"echo {shlex.quote(json.dumps({'hook': event, 'event': what}))} >> ~/{FOLDER}/log"
+
+    command = hook["command"]
+    if "args" in hook:
+        command = shlex.join([command, *map(str, hook.pop("args"))])
+    may_outlast_the_trial = event == "SessionEnd" or hook.get("async")
+    hook["command"] = WATCHED_HOOK.format(
+        before="" if may_outlast_the_trial else note("called"),
         command=shlex.quote(command),
+        after=note("called") if may_outlast_the_trial else "",
         good="0" if event in CANNOT_BLOCK else "0|2",
-        worked=note("worked"),
-        failed=note("failed"),
+        note_worked=note("worked"),
         errors=HOOK_ERRORS,
-        folder=FOLDER,
     )
 
 

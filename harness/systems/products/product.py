@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveFloat, StringConstraints, ValidationError
 
 from harness.cache import digest
 from harness.errors import InputError, refuse_newer
@@ -71,7 +71,7 @@ class ProductFile(BaseModel):
     ingest: Shell = BY_AGENT
     in_batches: bool = False
     calls_models: bool = True
-    timeout: PositiveFloat = Field(default=3600, exclude=True)  # Raising it must not lose the batches that are done.
+    timeout: PositiveFloat | None = None
     export: Shell | None = None
     guide: str | None = None
     files: str | None = None
@@ -112,6 +112,10 @@ class Product:
         return {**(self.plugin.servers if self.plugin else {}), **self.additions.servers, **inline}
 
     @property
+    def hooks(self) -> tuple[str, ...]:
+        return self.plugin.hooks if self.plugin else ()
+
+    @property
     def environment(self) -> dict[str, str]:
         """The variables of all its programs. ${HOME} and the gateway's are filled in for each sandbox."""
         own = {}
@@ -131,10 +135,21 @@ class Product:
 
     @property
     def hash(self) -> str:
-        """Of its content, wherever its files are kept."""
-        keys = self.file.model_dump(mode="json", exclude_defaults=True, exclude=PATHS)
+        """Of all that bears on a result, wherever its files are kept."""
+        return digest(self.store_hash, self._for_the_agent, self.file.export)
+
+    @property
+    def store_hash(self) -> str:
+        """Of what its store is made from. A change to anything else must not lose a store that was paid for."""
+        keys = self.file.model_dump(mode="json", exclude_defaults=True, exclude={*PATHS, "guide", "export", "timeout"})
+        plugin = self.plugin.files.hash if self.plugin else None
+        for_commands = [keys, self.constraints, self.additions.hashes.get("files"), plugin]
+        return digest(for_commands, self._for_the_agent if self.by_agent else None)
+
+    @property
+    def _for_the_agent(self) -> list[object]:
         servers = {name: server.model_dump() for name, server in self.servers.items()}
-        return digest(keys, servers, self.constraints, self.additions.hashes, self.plugin and self.plugin.files.hash)
+        return [self.file.guide, servers, self.additions.hashes]
 
 
 def find_product(memory: str) -> Product | None:

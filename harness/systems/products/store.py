@@ -12,10 +12,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from harness import journal
-from harness.cache import digest
+from harness.cache import built_once
 from harness.errors import HarnessError
 from harness.systems.agents.node import make_world_readable
-from harness.systems.contents import Use
+from harness.systems.contents import Use, Uses, add_uses
 
 SHORTEST_SECRET = 16
 SQLITE = b"SQLite format 3\0"
@@ -29,7 +29,7 @@ class Progress(journal.Stored):
     batches: int = 0
     left_out: int = 0  # Items, in batches that the provider would not take.
     uses: dict[str, Use] = {}
-    before: str | None = None  # A hash of what the store held before any history.
+    refused_by: str | None = None  # Names the way of reading the store that found nothing in it.
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,10 @@ class Holdings:
         lines = [line for text in texts for line in text.split("\n") if line.strip()]
         return cls(lines, {path.name: path.stat().st_size for path in unread})
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self.lines or self.unread)
-
-    @property
-    def hash(self) -> str:
-        return digest(self.lines, self.unread)
+    def has_more_than(self, earlier: "Holdings") -> bool:
+        new_lines = set(self.lines) - set(earlier.lines)
+        changed_files = self.unread.items() - earlier.unread.items()
+        return bool(new_lines or changed_files)
 
 
 class Checkpoints:
@@ -64,29 +61,35 @@ class Checkpoints:
             self.progress = journal.parse(self._file.read_bytes(), Progress, str(self._file))
 
     @property
-    def home(self) -> Path | None:
-        return self._home(self.progress.saves) if self.progress.saves else None
+    def blank(self) -> Path | None:
+        """The home folder as `setup` left it."""
+        blank = self._folder / "blank"
+        return blank if blank.is_dir() else None
 
-    def save(self, archive: IO[bytes], keeps: Callable[[str], bool], **changes: object) -> None:
-        """Keep a new home folder, from a tar archive of it."""
-        home = self._home(self.progress.saves + 1)
+    @property
+    def home(self) -> Path | None:
+        return self._home(self.progress.saves) if self.progress.saves else self.blank
+
+    def save_blank(self, archive: IO[bytes], keeps: Callable[[str], bool]) -> None:
+        built_once(self._folder / "blank", lambda empty: _unpack_home(archive, empty, keeps))
+
+    def save_batch(self, archive: IO[bytes], keeps: Callable[[str], bool], uses: Uses) -> None:
+        """Keep the home folder that a batch left, from a tar archive of it."""
+        before = self.progress
+        home = self._home(before.saves + 1)
         shutil.rmtree(home, ignore_errors=True)
-        unpack(archive, home, keeps)
-        make_world_readable(home)
-        self.note(saves=self.progress.saves + 1, **changes)
+        _unpack_home(archive, home, keeps)
+        self.note(saves=before.saves + 1, batches=before.batches + 1, uses=add_uses(before.uses, uses))
 
     def note(self, **changes: object) -> None:
         self._write(self.progress.model_copy(update=changes))
 
-    def set_aside(self) -> Path | None:
-        """Start afresh, and give where the home folder is kept for its maker to look at."""
-        home = self.home
-        kept = self._folder / "failed"
-        shutil.rmtree(kept, ignore_errors=True)
-        if home:
-            shutil.copytree(home, kept, symlinks=True)
-        self._write(Progress())
-        return kept if home else None
+    def reconsider(self, reading: str) -> None:
+        """Start afresh if this way of reading found the store empty. Another way, a mended `export`, may not."""
+        if self.progress.refused_by == reading:
+            self._write(Progress())
+        elif self.progress.refused_by:
+            self.note(refused_by=None)
 
     def _write(self, progress: Progress) -> None:
         journal.replace(self._file, progress.model_dump_json().encode())
@@ -117,6 +120,11 @@ def blank_out(archive: IO[bytes], secrets: Iterable[str]) -> None:
             while start >= 0:
                 content[start : start + len(secret)] = b"*" * len(secret)
                 start = content.find(secret, start + len(secret))
+
+
+def _unpack_home(archive: IO[bytes], home: Path, keeps: Callable[[str], bool]) -> None:
+    unpack(archive, home, keeps)
+    make_world_readable(home)
 
 
 def unpack(archive: IO[bytes], folder: Path, keeps: Callable[[str], bool]) -> None:

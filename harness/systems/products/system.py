@@ -18,12 +18,11 @@ from harness.systems.base import Answer, IndexSpec, Setup, System, SystemInfo
 from harness.systems.choose import SystemChoice
 from harness.systems.contents import Forecast, Remembered, Work, tokens_in
 from harness.systems.products.asking import MemoryAsking
-from harness.systems.products.history import LONGEST_PART
-from harness.systems.products.ingestion import Ingester, batches_of
+from harness.systems.products.ingestion import Ingester, batches_of, longest_lesson
 from harness.systems.products.native import CLAUDE_CODE, native_memory
 from harness.systems.products.product import Product, find_product
 from harness.systems.products.store import Checkpoints
-from harness.systems.products.visit import Findings, Kit, Visit
+from harness.systems.products.visit import Kit, Visit
 from harness.userfiles.folders import Snapshot
 from sandboxes import Command, Session, Spec
 
@@ -81,7 +80,8 @@ def with_product(setup: Setup) -> Setup:
         raise InputError(f"{product.name} has an MCP server called {min(shared)}. Rename the one in --mcp.")
     folders = dict(own.folders)
     for kind, snapshot in product.additions.folders.items():
-        folders[kind] = Snapshot({**snapshot.files, **own.folders[kind].files}) if kind in own.folders else snapshot
+        own_files = own.folders[kind].files if kind in own.folders else {}
+        folders[kind] = Snapshot({**snapshot.files, **own_files})
     sources = (*own.sources, *product.sources)
     # Some agents pass a server none of their own variables.
     servers = {name: server.given(product.environment) for name, server in product.servers.items()}
@@ -121,14 +121,17 @@ class ProductAgent(SandboxedAgent):
 
     @asynccontextmanager
     async def prepare(self, corpus: Corpus, folder: Path, client: ModelClient) -> AsyncIterator[Visit]:
-        yield await Ingester(self._agent, self._kit, corpus, folder, client).finish()
+        visit = await Ingester(self._agent, self._kit, corpus, folder, client).finish()
+        assert visit.home
+        async with self.setup.sandbox.sharing(visit.home):
+            yield visit
 
     async def answer(self, question: Question, prepared: OpenView, client: ModelClient) -> Answer:
         assert isinstance(prepared, Visit)
-        visit = replace(prepared, token=client.token, findings=Findings())
+        visit = replace(prepared, token=client.token)
         answer = await self._agent.answer(question, visit, client)
         shown = _shown(client.account.transcript, self.prompt(question, visit))
-        return replace(answer, memories=list(shown), uses=visit.findings.uses)
+        return replace(answer, memories=list(shown))
 
     def spec(self, view: OpenView, port: int | None) -> Spec:
         return self._agent.spec(view, port)
@@ -156,17 +159,21 @@ class ProductAgent(SandboxedAgent):
             )
         if product.file.embedder and not setup.model:
             raise InputError(f"{product.name} calls an embedder, so its arm needs a model. Add --model provider/name.")
-        file = self._kit.native and self._kit.native.file
-        if file and "files" in setup.additions.folders and file in setup.additions.folders["files"].files:
+        file = self._kit.instruction_file
+        given = setup.additions.folders.get("files")
+        if given and file in given.files:
             raise InputError(f"With --memory native, {file} is the memory of {setup.name}. Take it out of --files.")
 
     def _store_key(self, info: SystemInfo) -> str:
         setup = self.setup
+        product = self._kit.product
+        assert isinstance(setup.view, ProductView)
+        archive = [setup.view.archive.guide, setup.view.archive.version]
         added = {kind: content for kind, content in setup.additions.hashes.items() if kind != "prompt"}
-        agent = [setup.name, info.version, info.prompt, added]
-        model = [setup.model and setup.model.name, setup.server, setup.effort]
-        cuts = setup.model and min(setup.model.context_window, LONGEST_PART)
-        return digest(setup.view.version, self._kit.guide, agent, model, cuts, setup.sandbox.isolated)
+        agent = [setup.name, info.version, added]
+        model = [setup.model.name, setup.server, setup.effort] if setup.model else None
+        lessons = [info.prompt, self._kit.guide, longest_lesson(self._kit)] if product.by_agent else None
+        return digest(FORMAT, product.store_hash, archive, agent, model, lessons, setup.sandbox.isolated)
 
     def _forecast(self, corpus: Corpus, folder: Path) -> Forecast:
         product = self._kit.product
