@@ -20,7 +20,7 @@ from harness.systems.agents.adapter import events
 from harness.systems.base import Options
 from harness.systems.contents import Use
 from harness.systems.products.history import parts_of
-from harness.systems.products.plugin import read_plugin
+from harness.systems.products.plugin import COPY, read_plugin
 from harness.systems.products.product import find_product, shipped_products
 from harness.systems.products.store import unpack
 from harness.systems.products.system import choose_memory, with_product
@@ -71,6 +71,34 @@ def test_a_server_is_given_the_products_variables_itself(tmp_path):
     assert started.env["DO_NOT_TRACK"] == "1"
 
 
+def test_codex_is_given_the_hooks_and_skills_that_its_own_manifest_names(tmp_path):
+    def hooks(event):
+        return json.dumps({"hooks": {event: [{"hooks": [{"type": "command", "command": "true"}]}]}})
+
+    files = {
+        ".claude-plugin/plugin.json": '{"name": "notes"}',
+        "hooks/hooks.json": hooks("SessionEnd"),
+        ".codex-plugin/plugin.json": '{"name": "notes", "hooks": "./codex/hooks.json", "skills": "./codex/skills/"}',
+        "codex/hooks.json": hooks("Stop"),
+        "codex/skills/recall/SKILL.md": "---\nname: recall\ndescription: Recall\n---",
+    }
+    for name, text in files.items():
+        (tmp_path / "plugin" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "plugin" / name).write_text(text)
+    (tmp_path / "mine.toml").write_text('format = 1\nplugin = "plugin"')
+    product = find_product(str(tmp_path / "mine.toml"))
+    for_codex = product.for_agent("codex")
+    assert list(json.loads(for_codex.plugin.rewritten[".codex/hooks.json"])["hooks"]) == ["Stop"]
+    assert for_codex.additions.skills == ["recall"]
+    assert product.for_agent("claude-code").hooks == ("SessionEnd",)
+
+
+@pytest.mark.parametrize("agent", ["codex", "pi"])
+def test_a_plugin_is_refused_for_an_agent_whose_manifest_it_lacks(agent):
+    with pytest.raises(InputError, match=f"is for claude-code, and {agent} cannot load it"):
+        find_product("mempalace").for_agent(agent)
+
+
 @pytest.mark.parametrize("name", shipped_products())
 def test_a_shipped_product_has_packages_and_a_server(name):
     product = find_product(name)
@@ -93,7 +121,7 @@ def test_a_watched_hook_behaves_as_before_and_notes_how_it_ended(tmp_path, event
     (tmp_path / "plugin/hooks").mkdir(parents=True)
     (tmp_path / "plugin/hooks/hooks.json").write_text(json.dumps({"hooks": {event: [{"hooks": [hook]}]}}))
     (tmp_path / ".mcp-watch").mkdir()
-    rewritten = json.loads(read_plugin(tmp_path / "plugin").rewritten["hooks/hooks.json"])
+    rewritten = json.loads(read_plugin(tmp_path / "plugin")["claude-code"].rewritten[f"{COPY}/hooks/hooks.json"])
     command = rewritten["hooks"][event][0]["hooks"][0]["command"]
     env = {"HOME": str(tmp_path), "TMPDIR": str(tmp_path), "PATH": "/usr/bin:/bin"}
     done = subprocess.run(["sh", "-c", command], input="given", env=env, capture_output=True, text=True)

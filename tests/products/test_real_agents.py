@@ -8,13 +8,20 @@ import pytest
 from harness.cache import cache_root
 from harness.systems.products.product import SHIPPED
 from harness.wire.messages import Message
-from tests.support.agents import CLAUDE, GPT, HOME_MODEL, require_agent
+from tests.products.support import ASK, ProductRun
+from tests.support.agents import CLAUDE, GPT, HOME_MODEL, pairs, require_agent
 from tests.support.cli import report, run_cli
 from tests.support.memory_model import QUESTION, remembering, said_by_user, write_conversation
-from tests.support.provider import Provider
+from tests.support.provider import Provider, says
 
 PRICE = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75, "cache_write_1h": 3.75}
-SAVE = """python3 -c 'import json, sys; print(json.load(sys.stdin)["prompt"])' | grep '^text:' >> ~/saved; true"""
+# As a product does, it reads the session's record, and needs the PATH that it was installed on.
+SAVE = """[[ $PATH == *memory/bin* ]] && record=$(jq -r .transcript_path) &&
+grep -o -m1 'text: I adopted[^.]*' "$record" >> "${CLAUDE_PLUGIN_DATA}/saved" && echo {}"""
+# It starts at once only for the check beforehand.
+SLOW_SERVER = """npm = ["@modelcontextprotocol/server-memory@2026.8.31"]
+ingest = "cp memory/items.jsonl ~"
+mcp.memory = { command = "bash", args = ["-c", "[ -f ~/probe.py ] || sleep 65; exec mcp-server-memory"] }"""
 
 
 def compare(folder, agent, model, memory, script=remembering, days=2, expect=0):
@@ -32,7 +39,7 @@ def write_plugin(folder, **commands):
     hooks = {event: [{"hooks": [{"type": "command", "command": command}]}] for event, command in commands.items()}
     (folder / "plugin/hooks").mkdir(parents=True)
     (folder / "plugin/hooks/hooks.json").write_text(json.dumps({"hooks": hooks}))
-    (folder / "plugin/recall.sh").write_text("cat ~/saved 2>/dev/null; true")
+    (folder / "plugin/recall.sh").write_text("cat $CLAUDE_PLUGIN_DATA/saved 2>/dev/null; true")
     (folder / "hooked.toml").write_text('format = 1\nplugin = "plugin"')
     return folder / "hooked.toml"
 
@@ -48,16 +55,17 @@ def only_listening(received):
     return remembering(received) if asked else None
 
 
-def test_a_plugins_hooks_save_and_recall_and_the_sessions_own_record_is_not_stored(tmp_path):
+@pairs([("claude-code", CLAUDE), ("codex", GPT)], usual=[("claude-code", CLAUDE)])
+def test_a_plugins_hooks_save_and_recall_and_the_sessions_own_record_is_not_stored(tmp_path, agent, model):
     recall = 'bash "${CLAUDE_PLUGIN_ROOT}/recall.sh"'
-    product = write_plugin(tmp_path, UserPromptSubmit=SAVE, SessionStart=recall, PreCompact="true")
-    arms, _ = compare(tmp_path, "claude-code", CLAUDE, product, only_listening, days=1)
+    product = write_plugin(tmp_path, Stop=SAVE, SessionStart=recall, PreCompact="true")
+    arms, _ = compare(tmp_path, agent, model, product, only_listening, days=1)
     arm = arms["hooked"]
     assert "Pistachio" in arm["trials"][0]["answer"]
     assert arm["product"]["uses"]["hook SessionStart"]["trials"] == {"worked": 1, "failed": 0}
     assert arm["product"]["uses"]["hook PreCompact"]["ingestion"] == {"worked": 0, "failed": 0}
     stored = [path for path in cache_root().glob("indexes/*/index/home-*/**/*") if path.is_file()]
-    assert [path.name for path in stored] == ["saved"]
+    assert [path.parts[-2:] for path in stored] == [("plugin-inline", "saved")], "servers look in that folder"
 
 
 @pytest.mark.opt_in
@@ -91,11 +99,40 @@ def test_an_agent_finds_what_its_own_memory_does_not_load(tmp_path, agent, tool)
 
 
 @pytest.mark.opt_in
-@pytest.mark.parametrize(("agent", "model"), [("claude-code", CLAUDE), ("codex", GPT)])
-def test_a_server_that_takes_over_a_minute_to_start_is_waited_for(tmp_path, agent, model):
-    shipped = (SHIPPED / "mcp-memory.toml").read_text()
-    slow = 'command = "bash"\nargs = ["-c", "sleep 65; exec mcp-server-memory"]'
-    (tmp_path / "slow.toml").write_text(shipped.replace('command = "mcp-server-memory"', slow))
-    arms, _ = compare(tmp_path, agent, model, tmp_path / "slow.toml", days=1)
-    assert "Pistachio" in arms["slow"]["trials"][0]["answer"]
-    assert arms["slow"]["product"]["uses"]["tool memory.search_nodes"]["trials"] == {"worked": 1, "failed": 0}
+def test_an_agent_waits_for_a_server_that_takes_over_a_minute_to_start(tmp_path):
+    agents = [agent for agent in HOME_MODEL if agent not in ("openclaw", "opencode")]
+    for agent in agents:
+        require_agent(agent)
+    run = ProductRun(tmp_path, SLOW_SERVER, days=1, limit=1, jobs=len(agents), sandbox="docker", agent_command=None)
+    with Provider(lambda received: says("Unknown")) as provider:
+        run.run(agent=",".join(agents), model=GPT, base_url=provider.base_url(GPT), prices=None)
+    for arm in report(run.out)["arms"]:
+        assert arm["trials"][0]["status"] == "answered", arm["agent"]
+    offers = [[tool.name for tool in call.conversation.tools] for call in provider.calls if call.conversation.tools]
+    assert len(offers) == len(agents)
+    for names in offers:
+        assert any(name.endswith("search_nodes") for name in names), names
+
+
+@pytest.mark.opt_in
+def test_a_day_that_was_read_without_the_server_is_read_again(tmp_path):
+    """OpenCode cannot be made to wait for over a minute. This server is slow in the first session that it serves."""
+    require_agent("opencode")
+    (tmp_path / "files").mkdir()
+    (tmp_path / "files/ask.py").write_text(f"{ASK}print(ask('How long?'))")
+    start = "[ -f ~/probe.py ] || sleep $(python3 /workspace/ask.py); exec mcp-server-memory"
+    shipped = (SHIPPED / "mcp-memory.toml").read_text().replace("format = 1", 'files = "files"')
+    product = shipped.replace('command = "mcp-server-memory"', f'command = "bash"\nargs = ["-c", "{start}"]')
+    delays = ["100"]
+
+    def script(received):
+        if said_by_user(received) == "How long?":
+            return says(delays.pop() if delays else "0")
+        has_server = any(tool.name.endswith("create_entities") for tool in received.conversation.tools)
+        return remembering(received) if has_server else says("Done")
+
+    with Provider(script) as provider:
+        run = ProductRun(tmp_path, product, days=1, limit=1, sandbox="docker", agent_command=None, prices=None)
+        done = run.run(agent="opencode", model=GPT, base_url=provider.base_url(GPT))
+    assert "is tried once more" in done.stderr
+    assert "Pistachio" in run.answers()[0]

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.opt_in
 PRICE = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75, "cache_write_1h": 3.75}
 SESSIONS = 19
 # The scripted model searches for a question's longest word. These are early, midway and late in the conversation.
-TOPICS = {"flooring": "Marley", "currently reading": "Lean Startup", "limited edition": "hoodies"}
+TOPICS = {"flooring": "Marley", "currently reading": "Lean Startup", "limited edition": "hoodie"}
 
 
 def write_second_conversation(folder):

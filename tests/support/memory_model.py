@@ -60,9 +60,9 @@ def remembering(received):
     if question:
         topic = max(re.findall(r"\w+", question[1]), key=len)
         lines = [line for line in re.split(r"\n|\\n", shown.replace(question[0], "")) if topic in line]
-        lines = [line for line in lines if "Search Results" not in line]
+        lines = [line for line in lines if "text:" in line]  # As each record's words begin.
         if turns == 0 and not lines:
-            calls = _search(conversation.tools, shown, topic)
+            calls = _search(conversation.tools, shown, topic, question[1])
         else:
             calls = _read_notes(conversation) if turns == 1 else []
         return Message("assistant", calls=tuple(calls)) if calls else says(" ".join(lines)[:4000] or "Unknown")
@@ -97,10 +97,11 @@ def _append(tools, text, file):
     return shell_call(tools, f"printf '\\n%s\\n' {shlex.quote(text)} >> {file}")
 
 
-def _search(tools, shown, topic):
-    for name in ("search_nodes", "search_notes", "mempalace_search", "memory_search"):
+def _search(tools, shown, topic, question):
+    queries = {"search_nodes": topic, "search_notes": topic, "memory_search": topic, "mempalace_search": question}
+    for name, query in queries.items():
         if _offered(tools, name):
-            return [_call(tools, name, query=topic)]
+            return [_call(tools, name, query=query)]
     if "read-only folder memory/" in shown:
         return [shell_call(tools, f"grep -rh {topic} memory/")]
     folder = CLAUDES_FOLDER.search(shown)
@@ -115,7 +116,8 @@ def _read_notes(conversation):
 
 
 def _offered(tools, name):
-    return next((tool for tool in tools if tool.name == name or tool.name.endswith(f"__{name}")), None)
+    """Find a tool. An agent puts the server's name before that of an MCP tool, each of which has an underscore."""
+    return next((tool for tool in tools if tool.name == name or ("_" in name and tool.name.endswith(name))), None)
 
 
 def _call(tools, name, **arguments):

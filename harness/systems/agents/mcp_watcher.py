@@ -60,7 +60,7 @@ class Watcher:
         result = message.get("result")
         if tool is not None:
             self.note("worked" if has_worked(result) else "failed", tool)
-        elif isinstance(result, dict) and "tools" in result:  # Until it has listed them, the agent has none.
+        elif isinstance(result, dict) and result.get("tools"):  # Until it has listed them, the agent has none.
             self.note("ready")
 
     def pass_requests(self, server: IO[bytes]) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from harness.cache import built_once, digest
-from harness.console import console, progress, say
+from harness.console import console, progress, say, warn
 from harness.errors import HarnessError
 from harness.gateway.client import ModelCallError, ModelClient
 from harness.gateway.saved_replies import SavedReplies
@@ -28,7 +28,7 @@ from harness.systems.products.history import COMMAND_BATCH, LONGEST_PART, Part, 
 from harness.systems.products.native import SESSION_RECORDS
 from harness.systems.products.store import Checkpoints, Holdings, blank_out, files_in, read_holdings
 from harness.systems.products.visit import Harvest, Kit, Lesson, Visit
-from sandboxes import Command
+from sandboxes import Command, SandboxError
 
 TRIAL_BATCHES = 5  # A store that is still empty after so many is given no more, since each is paid for.
 BATCH_SECONDS = 3600
@@ -122,9 +122,16 @@ class Ingester:
                 if not console.is_terminal:
                     say(f"{label}: batch {done + 1} of {len(batches)}")
                 try:
-                    await self._take_in(batches[done])
+                    await self._take_in_or_retry(batches[done])
                 except ModelCallError:
                     await self._leave_out(batches[done])
+
+    async def _take_in_or_retry(self, batch: Sequence[Part]) -> None:
+        try:
+            await self._take_in(batch)
+        except SandboxError as error:  # The machine's doing, such as a server that it was too busy to start in time.
+            warn(f"A batch for {self._product.name} failed, and is tried once more. {error}")
+            await self._take_in(batch)
 
     async def _take_in(self, batch: Sequence[Part]) -> None:
         with self._harvesting() as harvest:
@@ -196,6 +203,7 @@ class Ingester:
     async def _teach(self, part: Part, visit: Visit) -> Uses:
         account = self._client.account
         account.transcript = Transcript()
+        account.last_reply = None
         answer = None
         with account.clock.limit(self._timeout):
             answer = await self._agent.answer(lesson(part, visit.guide), visit, self._client)

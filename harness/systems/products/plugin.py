@@ -1,11 +1,12 @@
-"""A plug-in in Claude Code's format. Each of its hooks is made to note how it ended."""
+"""A plug-in of Claude Code's or Codex's. Each of its hooks is made to note how it ended."""
 
 import json
+import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from posixpath import normpath
+from posixpath import basename, normpath
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,10 +14,12 @@ from pydantic import ValidationError
 from harness.errors import InputError
 from harness.systems.additions import McpServer
 from harness.systems.agents.mcp_watch import FOLDER
+from harness.systems.products.native import CLAUDE_CODE
 from harness.userfiles import MEGABYTE, read_json
 from harness.userfiles.folders import Snapshot
 
-MANIFEST = ".claude-plugin/plugin.json"
+CODEX = "codex"
+MANIFESTS = {CLAUDE_CODE: ".claude-plugin/plugin.json", CODEX: ".codex-plugin/plugin.json"}
 HOOKS = "hooks/hooks.json"
 SERVERS = ".mcp.json"
 COPY = f"{FOLDER}/plugin"  # In the sandbox's home. Plug-ins may write to their own folder.
@@ -35,23 +38,67 @@ exit $status"""
 
 @dataclass(frozen=True)
 class Plugin:
+    """A plug-in as one agent is given it."""
+
     files: Snapshot
-    rewritten: Mapping[str, str]  # The files that declare its hooks, as the agent is given them.
+    rewritten: Mapping[str, str]  # The files that declare its hooks, by their paths under the home folder.
     hooks: tuple[str, ...]  # Their events.
     servers: Mapping[str, McpServer]
+    variables: Mapping[str, str]  # Those that tell its hooks and servers where its folders are.
+    skills: Mapping[str, Path]  # The files of those that the agent does not find in the plug-in by itself.
 
 
-def read_plugin(folder: Path) -> Plugin:
+def read_plugin(folder: Path) -> dict[str, Plugin]:
+    """Read it for each agent whose manifest it has. With no manifest it is for all of them."""
     files = Snapshot.of(folder, "`plugin`")
-    if not {MANIFEST, HOOKS, SERVERS} & files.files.keys():
-        raise InputError(f"{folder} is no plug-in of Claude Code's. Name the folder that holds {MANIFEST} or {HOOKS}.")
-    manifest = _read_object(folder / MANIFEST) if MANIFEST in files.files else {}
-    documents = {name: _read_object(folder / name) for name in _declaring(manifest.get("hooks"), HOOKS, files)}
-    if isinstance(manifest.get("hooks"), dict):
-        documents[MANIFEST] = manifest
-    events = [event for document in documents.values() for event in _watch_hooks(document)]
-    rewritten = {name: json.dumps(document) for name, document in documents.items()}
-    return Plugin(files, rewritten, tuple(dict.fromkeys(events)), _read_servers(folder, manifest, files))
+    if not {*MANIFESTS.values(), HOOKS, SERVERS} & files.files.keys():
+        wanted = ", ".join([*MANIFESTS.values(), HOOKS])
+        raise InputError(f"{folder} is no plug-in. Name the folder that holds one of {wanted}.")
+    agents = [agent for agent, manifest in MANIFESTS.items() if manifest in files.files]
+    return {agent: _read_for(agent, folder, files) for agent in agents or MANIFESTS}
+
+
+def _read_for(agent: str, folder: Path, files: Snapshot) -> Plugin:
+    manifest = _read_object(folder / MANIFESTS[agent]) if MANIFESTS[agent] in files.files else {}
+    declared = manifest.get("hooks")
+    names = _declaring(declared, HOOKS, files)
+    if agent == CODEX and declared:  # For Codex, what a manifest declares takes the place of the usual file.
+        names = _declaring(declared, None, files)
+    documents = {name: _read_object(folder / name) for name in names}
+    if isinstance(declared, dict):
+        documents[MANIFESTS[agent]] = manifest
+    events = tuple(dict.fromkeys(event for document in documents.values() for event in _watch_hooks(document)))
+    servers = _read_servers(folder, manifest, files)
+    variables = {"CLAUDE_PLUGIN_ROOT": f"${{HOME}}/{COPY}", "CLAUDE_PLUGIN_DATA": _data_folder(manifest)}
+    if agent == CODEX:  # It takes plug-ins only from a marketplace, so it is given the parts of this one.
+        hooks = {".codex/hooks.json": json.dumps({"hooks": _merged(documents.values())})}
+        variables |= {name.removeprefix("CLAUDE_"): path for name, path in variables.items()}
+        return Plugin(files, hooks, events, servers, variables, _skills(manifest, files))
+    rewritten = {f"{COPY}/{name}": json.dumps(document) for name, document in documents.items()}
+    return Plugin(files, rewritten, events, servers, variables, {})
+
+
+def _data_folder(manifest: Mapping[str, Any]) -> str:
+    """Name the folder that Claude Code gives the hooks, so that the servers find what those have saved."""
+    name = re.sub(r"[^A-Za-z0-9_-]", "-", str(manifest.get("name", basename(COPY))))
+    return f"${{HOME}}/.claude/plugins/data/{name}-inline"
+
+
+def _merged(documents: Iterable[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """List the hooks of several files by their events."""
+    merged: dict[str, list[Any]] = {}
+    for events in documents:
+        while isinstance(events.get("hooks"), dict):
+            events = events["hooks"]
+        for event, groups in events.items():
+            if isinstance(groups, list):
+                merged.setdefault(event, []).extend(groups)
+    return merged
+
+
+def _skills(manifest: Mapping[str, Any], files: Snapshot) -> dict[str, Path]:
+    folder = normpath(str(manifest.get("skills", "skills"))) + "/"
+    return {name.removeprefix(folder): path for name, path in files.files.items() if name.startswith(folder)}
 
 
 def _read_object(path: Path) -> dict[str, Any]:
@@ -61,14 +108,14 @@ def _read_object(path: Path) -> dict[str, Any]:
     return content
 
 
-def _declaring(named: object, usual: str, files: Snapshot) -> list[str]:
+def _declaring(named: object, usual: str | None, files: Snapshot) -> list[str]:
     """List the usual file, if the plug-in has it, and those that its manifest names."""
     listed = named if isinstance(named, list) else [named]
     names = [normpath(name) for name in listed if isinstance(name, str)]
     for name in names:
         if name not in files.files:
-            raise InputError(f"Its plug-in's {MANIFEST} names {name}, which is not in the plug-in. Correct the path.")
-    return [usual, *names] if usual in files.files else names
+            raise InputError(f"Its plug-in's manifest names {name}, which is not in the plug-in. Correct the path.")
+    return [usual, *names] if usual and usual in files.files else names
 
 
 def _watch_hooks(node: object, event: str = "") -> Iterator[str]:

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,8 +16,9 @@ from harness.plugins import list_plugins
 from harness.suites.choose_view import NAMED
 from harness.systems.additions import Additions, McpServer, fill, read_additions
 from harness.systems.products.install import INSIDE, Packages
-from harness.systems.products.plugin import COPY, Plugin, read_plugin
+from harness.systems.products.plugin import Plugin, read_plugin
 from harness.userfiles import MEGABYTE, read_text
+from harness.userfiles.folders import Snapshot
 
 FORMAT = 1
 NATIVE = "native"
@@ -85,9 +86,28 @@ class Product:
     name: str
     file: ProductFile
     additions: Additions = field(default_factory=Additions)
-    plugin: Plugin | None = None
+    plugins: Mapping[str, Plugin] = field(default_factory=dict)  # Its one plug-in, for each agent that can load it.
     constraints: str = ""
     paths: tuple[Path, ...] = ()  # Of its own file and its constraints.
+
+    def for_agent(self, agent: str) -> "Product":
+        """Keep only that agent's reading of its plug-in."""
+        if not self.plugins:
+            return self
+        if agent not in self.plugins:
+            raise InputError(
+                f"The `plugin` of {self.name} is for {' and '.join(self.plugins)}, and {agent} cannot load it. Use "
+                "another agent, or give its server under `mcp` and its skills under `skills`."
+            )
+        plugin = self.plugins[agent]
+        additions = self.additions
+        if plugin.skills:
+            additions = replace(additions, folders=merged({"skills": Snapshot(plugin.skills)}, additions.folders))
+        return replace(self, additions=additions, plugins={agent: plugin})
+
+    @property
+    def plugin(self) -> Plugin | None:
+        return next(iter(self.plugins.values()), None)
 
     @property
     def is_native(self) -> bool:
@@ -124,7 +144,7 @@ class Product:
         if self.file.embedder:
             own["ATM_EMBEDDER"] = self.file.embedder.partition("/")[2]
         if self.plugin:
-            own["CLAUDE_PLUGIN_ROOT"] = f"${{HOME}}/{COPY}"
+            own |= self.plugin.variables
         return QUIET | own | {name: fill(value, own) for name, value in self.file.env.items()}
 
     @property
@@ -150,6 +170,14 @@ class Product:
     def _for_the_agent(self) -> list[object]:
         servers = {name: server.model_dump() for name, server in self.servers.items()}
         return [self.file.guide, servers, self.additions.hashes]
+
+
+def merged(under: Mapping[str, Snapshot], over: Mapping[str, Snapshot]) -> dict[str, Snapshot]:
+    """Join the folders of each kind. Of two files with one name, that of `over` stands."""
+    folders = {**under, **over}
+    for kind in under.keys() & over.keys():
+        folders[kind] = Snapshot({**under[kind].files, **over[kind].files})
+    return folders
 
 
 def find_product(memory: str) -> Product | None:
@@ -191,9 +219,9 @@ def _read(name: str, path: Path) -> Product:
     try:
         additions = read_additions(None, beside(file.files), beside(file.skills), beside(file.mcp))
         folder = beside(file.plugin)
-        plugin = read_plugin(folder) if folder else None
+        plugins = read_plugin(folder) if folder else {}
         pins = beside(file.constraints)
-        return Product(name, file, additions, plugin, _read_pins(pins), (path, pins) if pins else (path,))
+        return Product(name, file, additions, plugins, _read_pins(pins), (path, pins) if pins else (path,))
     except InputError as error:
         in_its_terms = re.sub(r"--(files|skills|mcp)\b", r"`\1`", str(error))
         raise InputError(f"{path}: {in_its_terms}") from None

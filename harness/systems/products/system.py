@@ -19,11 +19,10 @@ from harness.systems.choose import SystemChoice
 from harness.systems.contents import Forecast, Remembered, Work, tokens_in
 from harness.systems.products.asking import MemoryAsking
 from harness.systems.products.ingestion import Ingester, batches_of, longest_lesson
-from harness.systems.products.native import CLAUDE_CODE, native_memory
-from harness.systems.products.product import Product, find_product
+from harness.systems.products.native import native_memory
+from harness.systems.products.product import Product, find_product, merged
 from harness.systems.products.store import Checkpoints
 from harness.systems.products.visit import Kit, Visit
-from harness.userfiles.folders import Snapshot
 from sandboxes import Command, Session, Spec
 
 FORMAT = 1
@@ -73,15 +72,12 @@ def with_product(setup: Setup) -> Setup:
     """Give an arm what its product brings, if it has one."""
     if not isinstance(setup.view, ProductView):
         return setup
-    product = setup.view.product
+    product = setup.view.product.for_agent(setup.name)
     own = setup.additions
     shared = own.servers.keys() & product.servers.keys()
     if shared:
         raise InputError(f"{product.name} has an MCP server called {min(shared)}. Rename the one in --mcp.")
-    folders = dict(own.folders)
-    for kind, snapshot in product.additions.folders.items():
-        own_files = own.folders[kind].files if kind in own.folders else {}
-        folders[kind] = Snapshot({**snapshot.files, **own_files})
+    folders = merged(product.additions.folders, own.folders)
     sources = (*own.sources, *product.sources)
     # Some agents pass a server none of their own variables.
     servers = {name: server.given(product.environment) for name, server in product.servers.items()}
@@ -131,7 +127,8 @@ class ProductAgent(SandboxedAgent):
         visit = replace(prepared, token=client.token)
         answer = await self._agent.answer(question, visit, client)
         shown = _shown(client.account.transcript, self.prompt(question, visit))
-        return replace(answer, memories=list(shown))
+        uses = visit.count_uses(client.account.transcript or Transcript())
+        return replace(answer, memories=list(shown), uses=uses)
 
     def spec(self, view: OpenView, port: int | None) -> Spec:
         return self._agent.spec(view, port)
@@ -147,11 +144,6 @@ class ProductAgent(SandboxedAgent):
         for kind, needed in needs.items():
             if needed and kind not in info.takes:
                 raise InputError(f"{product.name} needs `{kind}`, which {setup.name} cannot take. Use another agent.")
-        if product.plugin and setup.name != CLAUDE_CODE:
-            raise InputError(
-                f"{product.name} has a `plugin`, which only {CLAUDE_CODE} can load here. For {setup.name}, give its "
-                "server under `mcp` and its skills under `skills`."
-            )
         if product.packages and not setup.sandbox.isolated:
             raise InputError(
                 f"{product.name} installs packages, which must not run on this machine. "

@@ -97,14 +97,13 @@ class Visit(EquippedView):
         env = self.kit.variables(session, self.token)
         files = {}
         steps = [f"export PATH={folder}:$PATH" for folder in reversed(product.packages.path)]
-        if product.servers:
-            env["MCP_TIMEOUT"] = str(NEVER_MS)  # Claude Code would go on without them.
         if product.plugin:
             gateway = self.kit.gateway(session, self.token)
             env |= {name: value for name, value in gateway.items() if not name.startswith("ANTHROPIC_")}
             env["CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS"] = str(NEVER_MS)  # A busy machine would lose their work.
-            files = {f"~/{COPY}/{name}": text for name, text in product.plugin.rewritten.items()}
-            steps.append(f"mkdir -p ~/{COPY} && cp -Rn {quote(session.tools['plugin'])}/. ~/{COPY}")
+            files = {f"~/{name}": text for name, text in product.plugin.rewritten.items()}
+            steps.append(f'mkdir -p ~/{COPY} "$CLAUDE_PLUGIN_DATA"')
+            steps.append(f"cp -Rn {quote(session.tools['plugin'])}/. ~/{COPY}")
         notes = self.kit.instruction_file
         if notes:
             steps.append(f"cat ~/{NOTES}/{notes} > {notes} 2>/dev/null")
