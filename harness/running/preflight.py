@@ -1,6 +1,5 @@
 """Proof that the sandbox, the mounts, the models and the judge work, before the trials are paid for."""
 
-import json
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,7 +24,7 @@ from harness.running.own_views import OwnView
 from harness.store.records import JudgeRecord
 from harness.suites.base import OpenView, Task
 from harness.suites.leaks import refuse_gold
-from harness.systems.agents.adapter import STARTUP_SECONDS
+from harness.systems.agents.mcp_check import list_tools
 from harness.systems.agents.workspace import SandboxedAgent
 from harness.wire import PROTOCOLS
 from sandboxes import Command, Spec
@@ -85,27 +84,9 @@ def check_own_view(plan: Plan, corpus: str, folder: Path) -> OwnView:
 
 async def check_servers(arm: Arm, task: Task, view: OpenView, routes: Sequence[Route], gateway: Gateway) -> Served:
     """Start each MCP server as a trial would, and list its tools."""
-    agent = arm.system
-    served = {}
-    assert isinstance(agent, SandboxedAgent)
-    probe = {"~/probe.py": Path(__file__).with_name("mcp_probe.py").read_text("utf-8")}
-    async with (
-        gateway.access(Account("preflight", routes, arm.record.id, effort=arm.record.effort)) as client,
-        agent.setup.sandbox.open(agent.spec(view, client.port)) as session,
-    ):
-        for name, server in agent.servers(session, client.token).items():
-            command = Command("python3 ~/probe.py", files=probe, stdin=server.model_dump_json())
-            said = f"It gave no answer in {STARTUP_SECONDS} s."
-            with anyio.move_on_after(STARTUP_SECONDS):
-                result = await session.run(agent.furnished(command, session, task.question, view))
-                served[name] = [] if result.exit_status else json.loads(result.stdout.splitlines()[-1])
-                said = result.stderr.strip()[-600:] if result.exit_status else "It has no tools."
-            if not served.get(name):
-                raise InputError(
-                    f"The MCP server {name} did not work in the sandbox. {said}\nThe sandbox has no network: put what"
-                    " the server needs beside the --mcp file and name it in its args, in --files, or in your --image."
-                )
-    return served
+    assert isinstance(arm.system, SandboxedAgent)
+    async with gateway.access(Account("preflight", routes, arm.record.id, effort=arm.record.effort)) as client:
+        return await list_tools(arm.system, task.question, view, client)
 
 
 async def check_models(plan: Plan, routes: Mapping[str, Routes], gateway: Gateway) -> None:

@@ -18,7 +18,7 @@ from harness.running.arrival import Served, arrivals, own_tools
 from harness.running.evidence import assess_evidence, has_seen_gold
 from harness.running.own_views import OwnView
 from harness.running.preflight import check_own_view, check_servers
-from harness.running.product_use import was_recalled_unasked
+from harness.running.product_use import count_uses, was_recalled_unasked
 from harness.running.survival import GoldTracer
 from harness.running.token_sources import Authors, trace_tokens
 from harness.running.tool_results import tool_results
@@ -225,11 +225,12 @@ class ProductUse(Probe):
 
     async def measure(self, attempt: Attempt) -> Fields:
         contents = contents_of(attempt.prepared)
-        if not (self.arm.info.is_agent and contents and attempt.answer):
+        if not (self.arm.info.is_agent and contents):
             return {}
-        if not attempt.has_called_a_tool and was_recalled_unasked(attempt.answer, contents):
-            return {"uses": dict(attempt.answer.uses), "tool_results": None}
-        return {"uses": dict(attempt.answer.uses)}
+        uses = count_uses(attempt.prepared, attempt.transcript)
+        if attempt.answer and not attempt.has_called_a_tool and was_recalled_unasked(attempt.answer, uses, contents):
+            return {"uses": uses, "tool_results": None}
+        return {"uses": uses}
 
 
 class Tuning(Probe):

@@ -13,7 +13,7 @@ from harness.gateway.models import ModelInfo, WireName
 from harness.suites.base import Corpus, Question, View
 from harness.systems.additions import Addition, Additions
 from harness.systems.asking import Asking
-from harness.systems.contents import Forecast, Remembered, Uses
+from harness.systems.contents import Forecast, Remembered
 from sandboxes import Sandbox
 
 Kind = Literal["Agent", "Oracle", "NIAH", "RAG", "Memory"]
@@ -107,7 +107,6 @@ class Answer:
     notes: Mapping[str, str | int | float] = field(default_factory=dict)  # Stored and reported.
     limit: str | None = None  # Which of the harness's own limits caused `error`, such as "memory".
     memories: Sequence[Remembered] = ()  # What the model was shown of the `Contents` that `prepare` gave.
-    uses: Uses = field(default_factory=dict)  # Of a memory product's hooks and tools.
 
 
 class System(Protocol):

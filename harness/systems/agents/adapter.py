@@ -18,7 +18,6 @@ MESSAGES_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 PICTURES = [f"*.{case(kind)}" for kind in ("jpg", "jpeg", "png", "gif", "webp", "pdf") for case in (str, str.upper)]
 # For deadlines that cannot be switched off: 23 days, just inside a 32-bit JavaScript timer.
 NEVER_MS = 2_000_000_000
-STARTUP_SECONDS = 60  # For an MCP server.
 EXACT_VERSION = r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?"
 UNFINISHED = Answer("", error="The agent ended without a final message.")
 

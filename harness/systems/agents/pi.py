@@ -21,6 +21,10 @@ from sandboxes import Command
 
 FLAGS = "--print --mode json --offline --no-session"
 UNBUNDLED_UNTIL = (0, 76)  # Checked on 0.75.4, the official board's version, which has no MCP either.
+# Its own MCP extension, which by itself goes on without a server after 10 s.
+PATIENT_MCP = f"""import {{ createMcpExtension }} from "@earendil-works/pi-coding-agent";
+export default createMcpExtension({{ startupWaitMs: {NEVER_MS} }});
+"""
 APIS = {"chat": "openai-completions", "responses": "openai-responses", "messages": "anthropic-messages"}
 
 
@@ -60,7 +64,7 @@ def command(launch: Launch) -> Command:
     no_mcp = "--no-mcp" if release(launch.version) >= UNBUNDLED_UNTIL else ""
     flags = [
         "--no-extensions",
-        "--extension builtin:mcp" if launch.servers else no_mcp,
+        "--extension ~/.pi/mcp.ts" if launch.servers else no_mcp,
         f"--no-skills --skill {launch.skills}" if launch.skills else "--no-skills",
         "--no-prompt-templates",
         *([] if launch.instructions else ["--no-context-files"]),
@@ -68,10 +72,11 @@ def command(launch: Launch) -> Command:
     ]
     options = {"exposure": "direct", "timeout": NEVER_MS // 1000}
     servers = {name: server.model_dump() | options for name, server in launch.servers.items()}
+    for_servers = {"~/.pi/agent/mcp.json": json.dumps({"mcpServers": servers}), "~/.pi/mcp.ts": PATIENT_MCP}
     return Command(
         f"{launch.program} {FLAGS} {' '.join(flags)} < prompt.txt",
         files={
-            **({"~/.pi/agent/mcp.json": json.dumps({"mcpServers": servers})} if servers else {}),
+            **(for_servers if servers else {}),
             "~/.pi/agent/settings.json": json.dumps(settings),
             "~/.pi/agent/models.json": json.dumps({"providers": {"gateway": provider(launch, **model)}}),
         },

@@ -127,8 +127,7 @@ class ProductAgent(SandboxedAgent):
         visit = replace(prepared, token=client.token)
         answer = await self._agent.answer(question, visit, client)
         shown = _shown(client.account.transcript, self.prompt(question, visit))
-        uses = visit.count_uses(client.account.transcript or Transcript())
-        return replace(answer, memories=list(shown), uses=uses)
+        return replace(answer, memories=list(shown))
 
     def spec(self, view: OpenView, port: int | None) -> Spec:
         return self._agent.spec(view, port)
