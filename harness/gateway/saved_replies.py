@@ -12,7 +12,7 @@ from harness.gateway.downstream import WholeReply
 from harness.gateway.upstream import Request
 
 if TYPE_CHECKING:
-    from harness.gateway.accounts import Account
+    from harness.gateway.accounts import Account, Fault
 
 
 class SavedReply(journal.Stored):
@@ -27,15 +27,23 @@ class SavedReplies:
         self._folder = folder
         self._times_asked = Counter[str]()
         self._last_given: Path | None = None
+        self._known_fault: Fault | None = None
+        self.refused: set[str] = set()  # The requests that the provider would not take, for their content.
 
     async def serve(self, account: "Account", asked: Request, ask: Callable[[], Awaitable[WholeReply]]) -> WholeReply:
-        file = self._file_for(asked)
+        wording = digest(asked.route.model.name, asked.wire.path, asked.body)[:32]
+        self._times_asked[wording] += 1  # A program may ask twice in order to get two replies.
+        file = self._folder / f"{wording}-{self._times_asked[wording]}.json"
         if file.exists():
             saved = journal.parse(file.read_bytes(), SavedReply, str(file))
             self._last_given = file
             return WholeReply(saved.body.encode(), streamed=saved.streamed)
         reply = await ask()
-        if reply.status == 200 and not account.fault:
+        fault = self._new_fault(account)
+        if fault and fault.kind == "refused":
+            self.refused.add(wording)
+        if reply.status == 200 and not fault:
+            self.refused.discard(wording)
             saved = SavedReply(body=reply.body.decode(errors="replace"), streamed=reply.streamed)
             self._folder.mkdir(exist_ok=True)
             journal.replace(file, saved.model_dump_json().encode())
@@ -50,7 +58,9 @@ class SavedReplies:
     def forget_all(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _file_for(self, asked: Request) -> Path:
-        wording = digest(asked.route.model.name, asked.wire.path, asked.body)[:32]
-        self._times_asked[wording] += 1  # A program may ask twice in order to get two replies.
-        return self._folder / f"{wording}-{self._times_asked[wording]}.json"
+    def _new_fault(self, account: "Account") -> "Fault | None":
+        """Give the fault of the request that has just ended. It stays on the account while others end well."""
+        if account.fault is self._known_fault:
+            return None
+        self._known_fault = account.fault
+        return account.fault

@@ -7,12 +7,13 @@ import pytest
 
 from harness.cache import cache_root
 from harness.gateway.ledger import read_calls
+from sandboxes.docker.sandbox import LARGE_HOME_BYTES
 from tests.products.support import ASKS_ABOUT_EACH_ITEM, ProductRun, days_taught
 from tests.support.agents import CLAUDE, require_agent
 from tests.support.memory_model import day_taught, remembering
 from tests.support.provider import Provider, Stall, says
 from tests.support.runs import eventually
-from tests.support.sandboxing import containers_of, ready_sandbox
+from tests.support.sandboxing import containers_of, docker, ready_sandbox
 
 pytestmark = pytest.mark.opt_in
 
@@ -77,3 +78,17 @@ def test_a_command_that_was_killed_pays_only_for_what_was_left(tmp_path):
     (killed,) = index_calls(run, "unsettled")
     settled = sum(call.cost_usd for call in index_calls(run, "settled"))
     assert run.arm()["index_cost_usd"] + run.arm()["wasted_cost_usd"] == pytest.approx(settled + killed.cost_usd)
+
+
+def test_no_copy_of_a_large_store_is_left_in_docker(tmp_path):
+    ready_sandbox("docker")
+    stalls = [Stall()]
+    with Provider(lambda received: stalls.pop()) as provider:
+        run = ProductRun(tmp_path, f'ingest = "head -c {LARGE_HOME_BYTES} /dev/zero > ~/kept"').using(provider)
+        with run.start(sandbox="docker", limit=1) as process:
+            eventually(lambda: not stalls, seconds=300)
+            volumes = docker("inspect", "--format={{range .Mounts}}{{.Name}} {{end}}", *containers_of(process.pid))
+            process.send_signal(signal.SIGKILL)
+    assert len(volumes.split()) >= 2, "the store's copy, and the trial's overlay"
+    eventually(lambda: not containers_of(process.pid))
+    eventually(lambda: not set(volumes.split()) & set(docker("volume", "ls", "--quiet").split()))

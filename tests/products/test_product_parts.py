@@ -34,12 +34,16 @@ from tests.support.agents import make_setup
         ('ingest = "x"', "format = 1"),
         ("format = 2", "Upgrade it"),
         ("format = 1\ningets = 'x'", "Did you mean ingest?"),
-        ("format = 1\npip = ['mempalace']", "pip takes exact versions"),
-        ("format = 1\npip = ['--index-url=x==1']", "pip takes exact versions"),
-        ("format = 1\nnpm = ['claude-mem@latest']", "npm takes exact versions"),
+        ("format = 1\npip = ['mempalace']", "pip takes a list of exact versions"),
+        ("format = 1\npip = ['--index-url=x==1']", "pip takes a list of exact versions"),
+        ("format = 1\nnpm = ['claude-mem@latest']", "npm takes a list of exact versions"),
         ("format = 1\nfiles = 'gone'", "`files` needs a folder"),
         ("format = 1\nplugin = '.'", "is no plug-in"),
         ("format = 1\n[mcp.notes]\nurl = 'http://localhost'", "a command for each server"),
+        ("format = 1\n[mcp.notes]\ncommand = 'x'\ningest = 'x'", "ingest is no key of a server"),
+        ("format = 1\n[env]\nA = 'b'\ningest = 'x'", "Move it above"),
+        ("format = 1\nenv = { PATH = '/x:${PATH}' }", "sets PATH itself"),
+        ("format = 1\nenv = { A = false }", "text in quotes"),
         ("format = 1\nin_batches = true", "describe an `ingest` command"),
         ("format = 1\nguide = “x”", "not valid TOML"),
     ],
@@ -49,6 +53,11 @@ def test_a_faulty_file_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=r"mine\.toml") as refusal:
         find_product(str(tmp_path / "mine.toml"))
     assert cause in str(refusal.value)
+
+
+def test_a_misspelt_product_is_named():
+    with pytest.raises(InputError, match="Did you mean mempalace"):
+        find_product("mem-palace")
 
 
 def test_a_file_that_windows_saved_is_the_same_product(tmp_path):

@@ -1,6 +1,7 @@
 """Whole runs with a product whose ingestion is a command, or whose agent is one."""
 
 import json
+import re
 import signal
 import time
 
@@ -16,6 +17,7 @@ from tests.support.provider import Provider, Stall, Stopped, says
 from tests.support.runs import MODEL, calling_agent, eventually
 
 COPY = 'ingest = "cp memory/items.jsonl ~/kept"'
+EMPTY_TABLE = "import sqlite3; sqlite3.connect('$HOME/a').execute('create table t(a)')"
 EMBED = """
 import json, os, urllib.request
 body = json.dumps({"model": os.environ["ATM_EMBEDDER"], "input": ["a note"]}).encode()
@@ -25,12 +27,28 @@ print(json.load(urllib.request.urlopen(request)))
 """
 
 
-def test_each_trial_has_its_own_copy_of_the_store_and_no_archive(tmp_path):
+@pytest.fixture(scope="module")
+def copying_run(tmp_path_factory):
+    """Its agent adds to the store, and says what it finds. Its config file names the product beside it."""
+    folder = tmp_path_factory.mktemp("copying")
     agent = "echo taught >> ~/kept; echo $(grep -c Pistachio ~/kept) $(grep -c taught ~/kept) $(ls memory/ | wc -l)"
-    run = ProductRun(tmp_path, COPY, agent_command=agent)
-    run.run(jobs=1, repeats=2)
-    assert run.answers() == ["1 1 0"] * 4
-    assert run.arm()["survival"]["stored"] == 1
+    run = ProductRun(folder, COPY, agent_command=agent)
+    (folder / "run.toml").write_text('memory = "mine.toml"')
+    run.run(memory=None, config=folder / "run.toml", jobs=1, repeats=2)
+    return run
+
+
+def test_each_trial_has_its_own_copy_of_the_store_and_no_archive(copying_run):
+    assert copying_run.answers() == ["1 1 0"] * 4
+    assert copying_run.arm()["survival"]["stored"] == 1
+
+
+def test_a_config_file_finds_the_product_beside_it(copying_run):
+    assert copying_run.arm()["memory"] == "mine"
+
+
+def test_the_shell_command_opens_a_copy_of_the_store(copying_run):
+    assert run_cli("shell", copying_run.out, "c-0", "--", "bash", "-c", "grep -c Crumbtown ~/kept").stdout == "1\n"
 
 
 @pytest.mark.parametrize("ingest", ["agent", "cat memory/* * > ~/seen; env >> ~/seen; ls >> ~/seen; true"])
@@ -50,33 +68,35 @@ def test_a_store_is_built_once_and_again_when_its_product_changes(tmp_path):
     first = run.answers()
     run.run(out=tmp_path / "second")
     assert [trial["answer"] for trial in report(tmp_path / "second")["arms"][0]["trials"]] == first
-    run.file.write_text('format = 1\ningest = "echo changed > ~/kept"')
+    run.describe('ingest = "echo changed > ~/kept"')
     run.run(out=tmp_path / "third")
     assert report(tmp_path / "third")["arms"][0]["trials"][0]["answer"] == "changed"
 
 
 def test_work_that_a_command_leaves_in_the_background_is_waited_for(tmp_path):
-    product = """ingest = "setsid sh -c 'sleep 0.5; echo late > ~/kept' >/dev/null 2>&1 & sleep 0.1" """
+    product = """ingest = "setsid sh -c 'sleep 0.3; echo late > ~/kept' >/dev/null 2>&1 & sleep 0.1" """
     run = ProductRun(tmp_path, product, agent_command="cat ~/kept", limit=1)
     run.run()
     assert run.answers() == ["late"]
 
 
-def test_a_busy_process_is_waited_for_and_an_idle_server_is_not(tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.systems.products.lingering.IDLE_SECONDS", 0.4)
+@pytest.fixture
+def little_patience(monkeypatch):
+    monkeypatch.setattr("harness.systems.products.lingering.TICK_SECONDS", 0.05)
+    monkeypatch.setattr("harness.systems.products.lingering.IDLE_SECONDS", 0.2)
     monkeypatch.setattr("sandboxes.output.GRACE_SECONDS", 0)
-    busy = "bash -c 'until (( SECONDS > 1 )); do :; done; echo late > ~/kept'"
-    run = ProductRun(tmp_path, f'ingest = "sleep 600 & {busy} & sleep 0.1"', agent_command="cat ~/kept", limit=1)
+
+
+def test_a_busy_process_is_waited_for_and_an_idle_server_is_not(tmp_path, little_patience):
+    busy = "(timeout 0.6 sh -c 'while :; do :; done'; echo late > ~/kept)"
+    run = ProductRun(tmp_path, f'ingest = "sleep 600 & {busy} &"', agent_command="cat ~/kept", limit=1)
     run.run()
     assert run.answers() == ["late"]
 
 
-def test_a_process_that_waits_for_the_model_is_not_taken_for_idle(tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.systems.products.lingering.IDLE_SECONDS", 0.4)
-    monkeypatch.setattr("sandboxes.output.GRACE_SECONDS", 0)
-
+def test_a_process_that_waits_for_the_model_is_not_taken_for_idle(tmp_path, little_patience):
     def slowly(received):
-        time.sleep(1)
+        time.sleep(0.6)
         return says("A note")
 
     product = f"ingest = '''python3 -IS - > ~/kept <<'PROGRAM' &{ASK}print(ask('Note this'))\nPROGRAM'''"
@@ -107,23 +127,32 @@ def test_a_command_in_batches_is_given_every_day_once_and_in_order(tmp_path, mon
     assert run.answers() == ["00001-2023-05-01.md 00002-2023-05-02.md\n00003-2023-05-03.md"]
 
 
-@pytest.mark.parametrize(
-    ("product", "cause"),
-    [
-        ('ingest = "echo no licence >&2; exit 3"', "exited with status 3. no licence"),
-        ('ingest = "mkdir ~/notes; touch ~/notes/a"', "Nothing was stored"),
-        ("""ingest = "python3 -c \\"import sqlite3; sqlite3.connect('$HOME/a').execute('create table t(a)')\\"" """,
-         "Nothing was stored"),
-        ('setup = "echo settings > ~/config"\ningest = "true"', "Nothing was stored"),
-        ('ingest = "echo started > ~/log"\nexport = "echo All your memories:"', "Nothing was stored"),
-        ('ingest = "sleep 30"\ntimeout = 0.3', "Raise `timeout`"),
-    ],
-)  # fmt: skip
-def test_a_product_that_stored_nothing_leaves_no_score_and_a_cause(tmp_path, product, cause):
-    run = ProductRun(tmp_path, product)
-    run.run(expect=1)
-    assert run.statuses() == ["infra_error"] * 2
-    assert cause in run.reason()
+FAILURES = {
+    "exits": ('ingest = "echo no licence >&2; exit 3"', "exited with status 3. no licence"),
+    "stops-itself": ('ingest = "set -e; false; echo half > ~/kept"', "exited with status 1"),
+    "empty-file": ('ingest = "mkdir ~/notes; touch ~/notes/a"', "Nothing was stored"),
+    "empty-table": (f"ingest = '''python3 -IS -c \"{EMPTY_TABLE}\" '''", "Nothing was stored"),
+    "only-settings": ('setup = "echo settings > ~/config"\ningest = "true"', "Nothing was stored"),
+    "only-a-heading": ('ingest = "echo started > ~/log"\nexport = "echo All your memories:"', "Nothing was stored"),
+    "too-slow": ('ingest = "sleep 30"\ntimeout = 0.1', "Raise `timeout`"),
+}
+
+
+@pytest.fixture(scope="module")
+def failed_arms(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("failures")
+    for name, (product, _) in FAILURES.items():
+        (folder / f"{name}.toml").write_text(f"format = 1\n{product}")
+    run = ProductRun(folder, limit=1)
+    run.run(memory=",".join(str(folder / f"{name}.toml") for name in FAILURES), expect=1)
+    return {arm["memory"]: arm for arm in report(run.out)["arms"]}
+
+
+@pytest.mark.parametrize("name", FAILURES)
+def test_a_product_that_stored_nothing_leaves_no_score_and_a_cause(failed_arms, name):
+    (trial,) = failed_arms[name]["trials"]
+    assert trial["status"] == "infra_error"
+    assert FAILURES[name][1] in trial["reason"]
 
 
 def test_what_a_store_keeps_is_unknown_if_it_cannot_be_read(tmp_path):
@@ -162,6 +191,29 @@ def test_a_reply_that_a_command_could_not_read_is_asked_for_again(tmp_path):
     assert len(provider.calls) == 7
 
 
+def run_with_refusals(folder, pattern):
+    """Run a command that goes on without the items that the provider refuses."""
+
+    def script(received):
+        is_refused = re.search(pattern, received.conversation.messages[-1].text)
+        return Stopped("refusal") if is_refused else says("About it")
+
+    goes_on = ASKS_ABOUT_EACH_ITEM.replace("raise SystemExit(reply)", "continue").replace("ask(item)", "str(ask(item))")
+    with Provider(script) as provider:
+        run = ProductRun(folder, goes_on).using(provider)
+        run.run(agent_command="cat ~/kept", limit=1, expect=None)
+    return run
+
+
+@pytest.mark.parametrize("item", ["D1:2", "D3:2"], ids=["early", "last"])
+def test_a_record_that_a_command_did_without_is_counted(tmp_path, item):
+    assert run_with_refusals(tmp_path, item).arm()["records_left_out"] == 1
+
+
+def test_a_command_that_did_without_many_records_leaves_no_score(tmp_path):
+    assert "4 of 6 records, which is too many" in run_with_refusals(tmp_path, "D[12]:").reason()
+
+
 def test_a_mended_export_and_a_new_guide_keep_the_paid_store(tmp_path):
     with Provider(lambda received: says("About it")) as provider:
         run = ProductRun(tmp_path, f'{ASKS_ABOUT_EACH_ITEM}\nexport = "true"').using(provider)
@@ -191,12 +243,6 @@ def test_a_products_embedder_is_served_by_the_gateway(tmp_path):
         run.run(agent_command="grep -c embedding ~/kept", limit=1)
     assert run.answers() == ["1"]
     assert run.arm()["index_cost_usd"] > 0
-
-
-def test_the_shell_command_opens_a_copy_of_the_store(tmp_path):
-    run = ProductRun(tmp_path, COPY, limit=1)
-    run.run()
-    assert run_cli("shell", run.out, "c-0", "--", "bash", "-c", "grep -c Crumbtown ~/kept").stdout == "1\n"
 
 
 def test_an_agent_that_saves_nothing_is_not_paid_to_read_on(tmp_path):
@@ -269,10 +315,3 @@ def test_a_dry_run_estimates_ingestion_and_builds_nothing(tmp_path):
 )
 def test_an_arm_that_cannot_have_the_product_is_refused(tmp_path, product, flags, cause):
     assert cause in ProductRun(tmp_path, product).run(expect=2, **flags).stderr
-
-
-def test_a_config_file_finds_the_product_beside_it(tmp_path):
-    run = ProductRun(tmp_path, COPY, limit=1)
-    (tmp_path / "run.toml").write_text('memory = "mine.toml"')
-    run_cli("run", **run.flags | {"memory": None, "config": tmp_path / "run.toml"})
-    assert run.arm()["memory"] == "mine"

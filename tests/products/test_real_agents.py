@@ -18,10 +18,13 @@ PRICE = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75, "cach
 # As a product does, it reads the session's record, and needs the PATH that it was installed on.
 SAVE = """[[ $PATH == *memory/bin* ]] && record=$(jq -r .transcript_path) &&
 grep -o -m1 'text: I adopted[^.]*' "$record" >> "${CLAUDE_PLUGIN_DATA}/saved" && echo {}"""
-# It starts at once only for the check beforehand.
-SLOW_SERVER = """npm = ["@modelcontextprotocol/server-memory@2026.8.31"]
-ingest = "cp memory/items.jsonl ~"
-mcp.memory = { command = "bash", args = ["-c", "[ -f ~/probe.py ] || sleep 65; exec mcp-server-memory"] }"""
+
+
+def with_server(start, ingest="cp memory/items.jsonl ~"):
+    """Describe a product whose MCP server is started by that shell command."""
+    return f"""npm = ["@modelcontextprotocol/server-memory@2026.8.31"]
+ingest = "{ingest}"
+mcp.memory = {{ command = "bash", args = ["-c", "{start}"] }}"""
 
 
 def compare(folder, agent, model, memory, script=remembering, days=2, expect=0):
@@ -103,7 +106,8 @@ def test_an_agent_waits_for_a_server_that_takes_over_a_minute_to_start(tmp_path)
     agents = [agent for agent in HOME_MODEL if agent not in ("openclaw", "opencode")]
     for agent in agents:
         require_agent(agent)
-    run = ProductRun(tmp_path, SLOW_SERVER, days=1, limit=1, jobs=len(agents), sandbox="docker", agent_command=None)
+    product = with_server("[ -f ~/probe.py ] || sleep 65; exec mcp-server-memory")  # Quick only for the check.
+    run = ProductRun(tmp_path, product, days=1, limit=1, jobs=len(agents), sandbox="docker", agent_command=None)
     with Provider(lambda received: says("Unknown")) as provider:
         run.run(agent=",".join(agents), model=GPT, base_url=provider.base_url(GPT), prices=None)
     for arm in report(run.out)["arms"]:
@@ -136,3 +140,22 @@ def test_a_day_that_was_read_without_the_server_is_read_again(tmp_path):
         done = run.run(agent="opencode", model=GPT, base_url=provider.base_url(GPT))
     assert "is tried once more" in done.stderr
     assert "Pistachio" in run.answers()[0]
+
+
+@pytest.mark.opt_in
+def test_a_search_that_hangs_until_the_timeout_leaves_no_score(tmp_path):
+    require_agent("claude-code")
+    product = with_server("grep --line-buffered -v tools/call | mcp-server-memory")
+    run = ProductRun(tmp_path, product, limit=1, sandbox="docker", prices=None)
+    with Provider(remembering) as provider:
+        server = provider.base_url(CLAUDE)
+        run.run(agent="claude-code", agent_command=None, model=CLAUDE, base_url=server, timeout=8, expect=1)
+    assert "every call failed of tool memory.search_nodes" in run.reason()
+
+
+@pytest.mark.opt_in
+def test_a_servers_log_does_not_pass_for_a_memory(tmp_path):
+    product = with_server("date > ~/log; exec mcp-server-memory", ingest="agent")
+    (tmp_path / "logs.toml").write_text(f"format = 1\n{product}")
+    arms, _ = compare(tmp_path, "claude-code", CLAUDE, tmp_path / "logs.toml", only_listening, days=1, expect=1)
+    assert "the model called none of its tools" in arms["logs"]["trials"][0]["reason"]

@@ -12,7 +12,9 @@ SCRIPT = """\
 (
 export ATM_INGESTING=$$
 {shell}
-) || exit
+)
+status=$?
+(( status == 0 )) || exit $status
 while left=$(grep -lsxz "ATM_INGESTING=$$" /proc/[0-9]*/environ); [[ $left ]]; do
     grep -qs '^State:.[RD]' ${{left//environ/task/*/status}} || printf '\\n%s\\n' '{idle}'
     sleep {tick}

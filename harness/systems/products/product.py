@@ -36,11 +36,14 @@ QUIET = {
 PATHS = {"constraints", "files", "skills", "mcp", "plugin"}
 PIP_PIN = r"[A-Za-z0-9][\w.-]*(\[[\w.,-]+\])? *== *[0-9][\w.!+]*"
 EXAMPLES = {
-    "pip": 'exact versions, such as ["mempalace==3.11.0"]',
-    "build": 'exact versions, such as ["pybars3==0.9.7"]',
-    "npm": 'exact versions, such as ["@modelcontextprotocol/server-memory@2026.8.31"]',
+    "pip": 'a list of exact versions, such as ["mempalace==3.11.0"]',
+    "build": 'a list of exact versions, such as ["pybars3==0.9.7"]',
+    "npm": 'a list of exact versions, such as ["@modelcontextprotocol/server-memory@2026.8.31"]',
     "python": 'a version in quotes, such as "3.12"',
-    "downloads": 'files of Hugging Face, such as ["OWNER/MODEL@COMMIT/tokenizer.json"], with the whole commit',
+    "env": 'names with text in quotes, such as { ACME_TELEMETRY = "false" }',
+    "embedder": 'a model with its provider, such as "openai/text-embedding-3-small"',
+    "ingest": '"agent" or one shell command, such as "acme import memory/"',
+    "downloads": 'a list of Hugging Face files, such as ["OWNER/MODEL@COMMIT/tokenizer.json"], with the whole commit',
 }
 
 
@@ -52,6 +55,12 @@ Shell = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pa
 PipPin = Annotated[str, _like(PIP_PIN)]
 NpmPin = Annotated[str, _like(r"(@[\w.-]+/)?\w[\w.-]*@[0-9]+\.[0-9]+\.[0-9]+(-[\w.-]+)?")]
 Download = Annotated[str, _like(r"\w[\w.-]*/\w[\w.-]*@[0-9a-f]{40}(/\w[\w.-]*)+")]
+
+
+class ServerTable(McpServer):
+    """In TOML, a key that follows [mcp.NAME] belongs to that table, where it would be passed over in silence."""
+
+    model_config = ConfigDict(extra="forbid")
 
 
 class ProductFile(BaseModel):
@@ -77,7 +86,7 @@ class ProductFile(BaseModel):
     guide: str | None = None
     files: str | None = None
     skills: str | None = None
-    mcp: str | dict[Annotated[str, _like(r"[A-Za-z0-9_-]{1,40}")], McpServer] | None = None
+    mcp: str | dict[Annotated[str, _like(r"[A-Za-z0-9_-]{1,40}")], ServerTable] | None = None
     plugin: str | None = None
 
 
@@ -189,11 +198,18 @@ def find_product(memory: str) -> Product | None:
     named = NAMED.fullmatch(memory)
     path = Path(named[2] if named else memory).expanduser()
     if path.suffix.lower() != ".toml":
+        _refuse_misspelling(memory)
         return None
     name = named[1] if named else path.stem
     if name == NATIVE or name in list_plugins("views"):
         raise InputError(f"--memory {memory} would pass for {name}. Name it otherwise: --memory mine={path}")
     return _read(name, path)
+
+
+def _refuse_misspelling(memory: str) -> None:
+    meant = get_close_matches(memory.lower(), [NATIVE, *shipped_products()], 1, 0.8)
+    if meant and re.fullmatch(r"[\w-]+", memory) and memory not in list_plugins("views"):
+        raise InputError(f"There is no memory {memory!r}. Did you mean {meant[0]}?")
 
 
 def shipped_products() -> list[str]:
@@ -210,8 +226,7 @@ def _read(name: str, path: Path) -> Product:
         file = ProductFile.model_validate(table)
     except ValidationError as error:
         raise InputError(f"{path}: {_explain(error.errors()[-1])} docs/products.md lists the keys.") from None
-    if file.ingest == BY_AGENT and (file.in_batches or not file.calls_models):
-        raise InputError(f"{path}: in_batches and calls_models describe an `ingest` command. Add one, or drop them.")
+    _check_sense(file, path)
 
     def beside(value: object) -> Path | None:
         return path.parent / Path(value).expanduser() if isinstance(value, str) else None
@@ -225,6 +240,16 @@ def _read(name: str, path: Path) -> Product:
     except InputError as error:
         in_its_terms = re.sub(r"--(files|skills|mcp)\b", r"`\1`", str(error))
         raise InputError(f"{path}: {in_its_terms}") from None
+
+
+def _check_sense(file: ProductFile, path: Path) -> None:
+    if file.ingest == BY_AGENT and (file.in_batches or not file.calls_models):
+        raise InputError(f"{path}: in_batches and calls_models describe an `ingest` command. Add one, or drop them.")
+    for name in file.env:
+        if name in ("HOME", "PATH"):
+            raise InputError(f"{path}: the sandbox sets {name} itself. Take it out of `env`.")
+        if name in ProductFile.model_fields:
+            raise InputError(f"{path}: {name} stands under [env], which makes it a variable. Move it above that line.")
 
 
 def _read_pins(path: Path | None) -> str:
@@ -241,6 +266,11 @@ def _explain(problem: Mapping[str, Any]) -> str:
     key = str(problem["loc"][0])
     if key == "format":
         return f"it must begin with the line: format = {FORMAT}."
+    if problem["type"] == "extra_forbidden" and key == "mcp":
+        return (
+            f"{problem['loc'][-1]} is no key of a server. Give a command for each server, with any args and env. "
+            "The product's own keys go above the first [mcp.NAME]."
+        )
     if problem["type"] == "extra_forbidden":
         meant = get_close_matches(key, ProductFile.model_fields, 1)
         return f"{key} is no key of a product." + (f" Did you mean {meant[0]}?" if meant else "")

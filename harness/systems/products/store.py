@@ -27,7 +27,7 @@ class Progress(journal.Stored):
 
     saves: int = 0  # Names the home folder that goes with this.
     batches: int = 0
-    left_out: int = 0  # Items, in batches that the provider would not take.
+    left_out: int = 0  # Items that the provider would not take.
     uses: dict[str, Use] = {}
     refused_by: str | None = None  # Names the way of reading the store that found nothing in it.
 
@@ -73,13 +73,18 @@ class Checkpoints:
     def save_blank(self, archive: IO[bytes], keeps: Callable[[str], bool]) -> None:
         built_once(self._folder / "blank", lambda empty: _unpack_home(archive, empty, keeps))
 
-    def save_batch(self, archive: IO[bytes], keeps: Callable[[str], bool], uses: Uses) -> None:
+    def save_batch(self, archive: IO[bytes], keeps: Callable[[str], bool], uses: Uses, left_out: int) -> None:
         """Keep the home folder that a batch left, from a tar archive of it."""
         before = self.progress
         home = self._home(before.saves + 1)
         shutil.rmtree(home, ignore_errors=True)
         _unpack_home(archive, home, keeps)
-        self.note(saves=before.saves + 1, batches=before.batches + 1, uses=add_uses(before.uses, uses))
+        self.note(
+            saves=before.saves + 1,
+            batches=before.batches + 1,
+            left_out=before.left_out + left_out,
+            uses=add_uses(before.uses, uses),
+        )
 
     def note(self, **changes: object) -> None:
         self._write(self.progress.model_copy(update=changes))
