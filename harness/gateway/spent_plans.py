@@ -17,6 +17,7 @@ SPENT_WORDS = re.compile(
     re.I,
 )
 CLAUDE_STATUS = "anthropic-ratelimit-unified-status"
+CLAUDE_EXTRA = "anthropic-ratelimit-unified-overage-status"
 CLAUDE_RESET = "anthropic-ratelimit-unified-reset"
 STAMP = r"(?P<time>\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<zone>Z|UTC|[+-]\d\d:?\d\d)?"
 RESET = re.compile(rf"(?:resets? (?:at|on) |将在 ?){STAMP}", re.I)
@@ -25,7 +26,12 @@ BEIJING = "+08:00"
 
 
 def has_spent_code(codes: str, message: str, headers: Mapping[str, str]) -> bool:
-    return bool(SPENT_CODE.search(codes)) or message.endswith(MINIMAX_CODE) or headers.get(CLAUDE_STATUS) == "rejected"
+    return bool(SPENT_CODE.search(codes)) or message.endswith(MINIMAX_CODE) or _claude_rejects(headers)
+
+
+def _claude_rejects(headers: Mapping[str, str]) -> bool:
+    """A subscriber who pays for extra usage goes on with a spent plan, so an error of theirs has another cause."""
+    return headers.get(CLAUDE_STATUS) == "rejected" and not headers.get(CLAUDE_EXTRA, "").startswith("allowed")
 
 
 def has_spent_words(words: str, headers: Mapping[str, str]) -> bool:

@@ -12,7 +12,7 @@ from harness.planning.arms import Arm
 NOT_WITH_LOGIN = {  # With the reason.
     "api_key_env": "the login takes the place of a key",
     "protocol": "the agent speaks its own protocol to its vendor",
-    "temperature": "the agent's requests must reach its vendor unchanged, and the agent sends no temperature",
+    "temperature": "the agent's requests must reach its vendor unchanged",
 }
 
 

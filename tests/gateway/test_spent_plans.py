@@ -10,6 +10,7 @@ from tests.support.gateway import open_rig
 from tests.support.provider import plans
 
 RESET = 1_790_000_000
+ON_EXTRA_USAGE = plans.claude(RESET).headers | {"anthropic-ratelimit-unified-overage-status": "allowed"}
 
 
 def failure_of(error):
@@ -54,6 +55,7 @@ def test_a_spent_plan_may_name_no_time(status, text):
     ("status", "text", "headers", "kind"),
     [
         (429, json.dumps(plans.claude(RESET).body), {"anthropic-ratelimit-unified-status": "allowed"}, "busy"),
+        (529, error("Overloaded", type="overloaded_error"), ON_EXTRA_USAGE, "busy"),
         (429, error("Requests are too frequent.", code="AccountRateLimitExceeded"), {}, "busy"),
         (429, error("High concurrency usage of this API", code="1302"), {}, "busy"),
         (429, error("Usage limit reached. Try again in 20s."), {}, "busy"),

@@ -10,7 +10,7 @@ from tests.support.provider import KEY, Error, Provider
 from tests.support.provider.subscriptions import CLAUDE_TOKEN, Subscription, write_codex_login
 
 OWN_PROTOCOL = {"codex": "responses", "claude-code": "messages"}
-THIRD_PARTY_MODEL = "moonshot/kimi-k2.5"
+THIRD_PARTY_MODEL = "moonshot/kimi-k3.1-pro"
 
 
 class ThirdParty(Provider):
