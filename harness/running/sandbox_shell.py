@@ -81,7 +81,10 @@ async def _visit(plan: Plan, script: str | None, ledger: Ledger, folder: RunFold
                         command = stack.enter_context(_at_terminal(command, spends))
                     result = await session.run(agent.furnished(command, session, task.question, view))
         except PreparationError as error:
-            raise InputError(f"The view must be written again ({error}). Add --max-cost USD.") from error
+            raise InputError(
+                f"The view must be written again ({error}). Add --max-cost USD. "
+                "If the run was given --base-url, first give that here too, since it is part of the cache's key."
+            ) from error
         finally:
             prepared.close()
     sys.stderr.write(result.stderr)
