@@ -8,6 +8,7 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
@@ -48,12 +49,12 @@ OTHER_ROUTES = [Case.usual(agent, route) for agent in OWN_PROTOCOL for route in 
 EACH_AGENT = [*map(Case.usual, BUILT_IN), *OTHER_ROUTES]
 EACH_PAIR = [*(Case(*pair) for pair in NATIVE + TRANSLATED), *OTHER_ROUTES]
 QUICK_AGENTS = [Case.usual(agent) for agent in BUILT_IN if agent not in SLOW]
+PROMPTED_BY_DETOUR = [Case("kimi-code", ROUTED), Case("qwen-code", ROUTED)]
 USUAL_PAIRS = [
     *(Case(*pair) for pair in NATIVE + TRANSLATED if pair[0] not in SLOW),
     Case("opencode", CLAUDE),
     Case("openclaw", GPT),
-    Case("kimi-code", ROUTED),
-    Case("qwen-code", ROUTED),
+    *PROMPTED_BY_DETOUR,
     Case("gemini-cli", GEMINI),
     Case.usual("codex", "protocol"),  # Claude Code there, and both logins, have default tests in other files.
 ]
@@ -132,20 +133,25 @@ def effort_for(case):
     return "medium" if case.model == GEMINI else "xhigh"  # Neither is any agent's default.
 
 
-@pytest.fixture(scope="module", params=cases(EACH_PAIR, USUAL_PAIRS))
-def looked(request, run, gold, tmp_path_factory):
-    """A run with a long prompt, whose agent prints an email and opens a photo."""
-    case = request.param
+@pytest.fixture(scope="module")
+def look(run, gold, tmp_path_factory):
+    """Gives a case's run in which its agent prints an email and opens a photo. Each such run is made once."""
     prompt = tmp_path_factory.mktemp("prompt") / "prompt.txt"
     prompt.write_text(f"{LONG_TEXT} {{question}}", "utf-8")
-    script = reader(print_email(gold), gold.path)
-    return run(case, script, memory="raw", effort=effort_for(case), prompt=prompt, context_window=1_000_000)
+
+    @cache
+    def looking(case, has_long_prompt):
+        flags = {"prompt": prompt, "context_window": 1_000_000} if has_long_prompt else {}
+        return run(case, reader(print_email(gold), gold.path), memory="raw", effort=effort_for(case), **flags)
+
+    return looking
 
 
-def test_tools_images_effort_and_tokens_reach_the_wire(looked, gold):
-    case = looked.case
-    arm = looked.arm
-    provider = looked.provider
+@pytest.mark.parametrize("case", cases(EACH_PAIR, USUAL_PAIRS))
+def test_tools_images_effort_and_tokens_reach_the_wire(look, gold, case):
+    done = look(case, has_long_prompt=case in PROMPTED_BY_DETOUR)  # The next test reads those runs too.
+    arm = done.arm
+    provider = done.provider
     assert_answered(arm, gold)
     assert len(images(provider)) == 1
     assert gold.photo.id in arm["trials"][0]["evidence_seen"]
@@ -161,8 +167,9 @@ def test_tools_images_effort_and_tokens_reach_the_wire(looked, gold):
         assert "spawn_agent" not in json.dumps(call.body)  # Code mode lists its tools in a description.
 
 
-def test_a_long_and_awkward_prompt_arrives_as_it_is(looked):
-    messages = looked.provider.calls[0].conversation.messages
+@pytest.mark.parametrize("case", cases([*PROMPTED_BY_DETOUR, *EACH_AGENT], PROMPTED_BY_DETOUR))
+def test_a_long_and_awkward_prompt_arrives_as_it_is(look, case):
+    messages = look(case, has_long_prompt=True).provider.calls[0].conversation.messages
     assert [message.role for message in messages if LONG_TEXT in message.text] == ["user"]
 
 
