@@ -25,12 +25,11 @@ def asks_for_page(request: web.Request) -> bool:
 
 async def serve_page(services: Services, accounts: Iterable[Account], request: web.Request) -> web.Response:
     """Pass a request on if it has the login of a live trial. Codex sends no trial's token with most of these."""
-    holders = (account for account in accounts if account.login and account.login.is_sent_in(request.headers))
-    account = next(holders, None)
-    url = account and _address(account.routes[0], request.path)
-    if not (account and account.login and url):
+    routes = (route for account in accounts for route in account.routes)
+    route = next((route for route in routes if route.login and route.login.is_sent_in(request.headers)), None)
+    url = _address(route, request.path) if route else None
+    if not (route and route.login and url):
         return web.Response(status=404)
-    route = account.routes[0]
     with suppress(aiohttp.ClientError, TimeoutError), anyio.fail_after(SECONDS):
         async with services.http.get(
             url,
@@ -43,7 +42,7 @@ async def serve_page(services: Services, accounts: Iterable[Account], request: w
             if reply.status == 200:
                 return web.Response(body=await reply.read(), content_type="application/json")
             if reply.status == 401 and url.endswith(POLICIES):  # Codex will exit before any call can show this.
-                services.stop(f"The login has expired, or was refused. {account.login.renewal} Then resume.")
+                services.stop(f"The login has expired, or was refused. {route.login.renewal} Then resume.")
     return web.Response(status=404)
 
 

@@ -38,7 +38,7 @@ def test_the_reset_is_read_in_each_providers_form(form):
         (200, '{"base_resp": {"status_code": 2056, "status_msg": "usage limit exceeded"}}'),
         (429, error("Token Plan usage limit reached: Upgrade your Token Plan or purchase Credits. (2067)")),
         (429, error("已达到 Token Plan 用量上限 (2067)")),
-        (429, error("quota exhausted", code="429", type="limitation")),
+        (403, error("Your Token plan quota has been exhausted.", code="ModelArts.81022")),
         (429, error("hour allocated quota exceeded.", code="throttling")),
         (429, error("Usage limit reached. It resets at 2026-09-21 14:13:20")),  # In whose zone?
         (429, error("Your limit will reset at 2026-19-41 14:13:20", code="1308")),
