@@ -75,7 +75,7 @@ class Spending(Bill, Section):
         }
         billed = [f"{name} {spend}" for name, spend in bills.items() if spend.cost != 0]
         if billed:
-            yield f"Billed for all repeats: {', '.join(billed)}"
+            yield f"Cost of all repeats: {', '.join(billed)}"
 
     def warnings(self, arm: ArmResult) -> Iterator[str]:
         answered = [result for result in arm.trials if result.trial.status == "answered"]
