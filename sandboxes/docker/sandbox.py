@@ -83,7 +83,7 @@ class DockerSandbox:
             await _see_through(copy.close)
 
     def _copy_if_large(self, home: Path) -> Holder | None:
-        """Copy it into a volume, unless it is small or this engine cannot overlay one, as a rootless one cannot."""
+        """Copy it into a volume, unless it is small or this engine cannot mount an overlay."""
         if size_of(home) < LARGE_HOME_BYTES:
             return None
         if not self._image_id:

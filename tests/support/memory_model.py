@@ -98,10 +98,11 @@ def _append(tools, text, file):
 
 
 def _search(tools, shown, topic, question):
-    queries = {"search_nodes": topic, "search_notes": topic, "memory_search": topic, "mempalace_search": question}
-    for name, query in queries.items():
+    if _offered(tools, "mempalace_search"):  # It looks by meaning first, and its usual five results miss much.
+        return [_call(tools, "mempalace_search", query=question, limit=30)]
+    for name in ("search_nodes", "search_notes", "memory_search"):
         if _offered(tools, name):
-            return [_call(tools, name, query=query)]
+            return [_call(tools, name, query=topic)]
     if "read-only folder memory/" in shown:
         return [shell_call(tools, f"grep -rh {topic} memory/")]
     folder = CLAUDES_FOLDER.search(shown)

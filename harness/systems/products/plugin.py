@@ -61,10 +61,8 @@ def read_plugin(folder: Path) -> dict[str, Plugin]:
 def _read_for(agent: str, folder: Path, files: Snapshot) -> Plugin:
     manifest = _read_object(folder / MANIFESTS[agent]) if MANIFESTS[agent] in files.files else {}
     declared = manifest.get("hooks")
-    names = _declaring(declared, HOOKS, files)
-    if agent == CODEX and declared:  # For Codex, what a manifest declares takes the place of the usual file.
-        names = _declaring(declared, None, files)
-    documents = {name: _read_object(folder / name) for name in names}
+    usual = None if agent == CODEX and declared else HOOKS  # Claude Code reads the usual file as well.
+    documents = {name: _read_object(folder / name) for name in _declaring(declared, usual, files)}
     if isinstance(declared, dict):
         documents[MANIFESTS[agent]] = manifest
     events = tuple(dict.fromkeys(event for document in documents.values() for event in _watch_hooks(document)))
@@ -87,7 +85,8 @@ def _data_folder(manifest: Mapping[str, Any]) -> str:
 def _merged(documents: Iterable[Mapping[str, Any]]) -> dict[str, list[Any]]:
     """List the hooks of several files by their events."""
     merged: dict[str, list[Any]] = {}
-    for events in documents:
+    for document in documents:
+        events = document
         while isinstance(events.get("hooks"), dict):
             events = events["hooks"]
         for event, groups in events.items():
