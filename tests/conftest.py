@@ -11,7 +11,7 @@ from hypothesis import settings
 from tests.support.needs import ROOT
 
 KEPT = ("PATH", "LANG", "CI", "TMPDIR", "DOCKER_HOST", "ATM_HARNESS_IMAGE", "ATM_HARNESS_TOOLS", "PYENV_ROOT")
-KEPT_PREFIXES = ("PYTEST_", "PYTHON", "PIP_", "SSL_CERT_", "HF_HUB_", "OPENBLAS_", "ATM_TEST_")
+KEPT_PREFIXES = ("PYTEST_", "PYTHON", "PIP_", "SSL_CERT_", "HF_HUB_", "ATM_TEST_")
 CERTIFICATES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -37,6 +37,7 @@ def pytest_configure(config):
         HF_HOME=f"{tools}/huggingface",
         HF_HUB_DISABLE_TELEMETRY="1",
         ORT_DISABLE_TELEMETRY="1",
+        OPENBLAS_NUM_THREADS="1",  # Its idle threads spin, which doubles the cost of importing NumPy.
     )
     if config.getoption("--without-agents"):
         os.environ["ATM_TEST_WITHOUT_AGENTS"] = "1"

@@ -2,10 +2,9 @@
 
 import pytest
 
-from harness.systems.agents import is_installed
 from tests.support import signing
+from tests.support.agents import require_agent
 from tests.support.cli import report, run_cli
-from tests.support.needs import require
 from tests.support.provider import KEY, Provider
 from tests.support.sandboxing import ready_sandbox
 
@@ -20,8 +19,8 @@ STEPS = 6
 @pytest.fixture
 def run(demo_archive, tmp_path, monkeypatch):
     def running(agent, model, script, **flags):
-        installed = agent == "shell" or is_installed(agent, ready_sandbox("docker").architecture())
-        require(installed, f"{agent} is not installed: atm-harness doctor --install {agent}")
+        if agent != "shell":
+            require_agent(agent)
         with Provider(script, preflight=True) as provider:
             url = provider.url if model == BEDROCK else provider.base_url(model)
             flags |= {"limit": 1, "judge": "none", "effort": "high", "base_url": url}

@@ -6,11 +6,11 @@ from collections import Counter
 import pytest
 
 from harness.gateway.tokens import count_tokens
-from harness.systems.agents import is_installed
+from tests.support.agents import require_agent
 from tests.support.ama_model import ScriptedModel
 from tests.support.cli import report, run_cli
 from tests.support.episodes import PAIRS, episode, shown, write_episodes
-from tests.support.needs import require, shared_data
+from tests.support.needs import shared_data
 from tests.support.provider import Provider, says
 from tests.support.sandboxing import ready_sandbox
 
@@ -104,7 +104,8 @@ def test_bm25_answers_the_whole_benchmark(tmp_path):
 @pytest.mark.opt_in
 @pytest.mark.parametrize("agent", ["codex", "ama-agent"])
 def test_six_real_episodes_run_to_the_end(tmp_path, agent):
-    architecture = ready_sandbox("docker").architecture()
-    require(agent == "ama-agent" or is_installed(agent, architecture), f"{agent} is not installed")
+    ready_sandbox("docker")
+    if agent != "ama-agent":
+        require_agent(agent)
     run_cli("run", data=shared_data("ama/small6.jsonl"), out=tmp_path / "run", agent=agent, **OFFLINE)
     assert statuses(tmp_path / "run") == [{"answered": 72}]

@@ -66,7 +66,7 @@ def test_losing_a_worker_changes_no_score_and_forgets_no_spend(tmp_path, demo_ar
         return slowly_right_on_even_questions(received)
 
     with Provider(script) as provider, cluster(*keys) as (address, workers):
-        experiment.using(provider, calls=2).run(cluster=address, env={})
+        experiment.using(provider, calls=2).run(cluster=address, keys={})
         assert workers[0].poll() == -9
     arm = experiment.arm()
     calls = [call for call in experiment.folder.calls() if call.purpose == "answer"]
@@ -85,7 +85,7 @@ def test_losing_a_worker_changes_no_score_and_forgets_no_spend(tmp_path, demo_ar
 def test_the_coordinator_holds_the_budget_and_its_death_ends_the_trials(tmp_path, demo_archive):
     experiment = Experiment(tmp_path, demo_archive, questions=12)
     with Provider(slowly_right_on_even_questions) as provider, cluster(KEYS, KEYS) as (address, _):
-        experiment.using(provider).run(cluster=address, max_cost=4.5, env={}, expect=1)
+        experiment.using(provider).run(cluster=address, max_cost=4.5, keys={}, expect=1)
         assert len(provider.received) == 5  # Four calls fit.
         assert "pending" in experiment.statuses()
 
@@ -109,7 +109,7 @@ def test_near_the_cap_no_call_waits_for_a_lost_workers(tmp_path, demo_archive):
         return says("1")
 
     with Provider(script) as provider, cluster(*keys) as (address, workers):
-        experiment.using(provider).run(cluster=address, max_cost=6.5, env={}, expect=1)
+        experiment.using(provider).run(cluster=address, max_cost=6.5, keys={}, expect=1)
     assert "answered" in experiment.statuses()
 
 

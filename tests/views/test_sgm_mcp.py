@@ -7,14 +7,12 @@ import jsonschema
 import pytest
 
 from harness.suites import load_suite
-from harness.systems.agents import is_installed
 from harness.wire.messages import Message, ToolCall
 from sgm_fs import Archive, clean_record, write_indexed_view
+from tests.support.agents import require_agent
 from tests.support.archives import files_under, run_sgm, write_archive
 from tests.support.cli import report, run_cli
-from tests.support.needs import require
 from tests.support.provider import Provider, says
-from tests.support.sandboxing import ready_sandbox
 
 META = "io.modelcontextprotocol/"
 PER_REQUEST = {"_meta": {f"{META}protocolVersion": "2026-07-28", f"{META}clientCapabilities": {}}}
@@ -146,7 +144,7 @@ def follow_the_reservation(received):
 @pytest.mark.parametrize("model", ["openai/gpt-5.5", "openai/gpt-5.6-sol"])
 def test_real_codex_answers_through_it_in_docker_and_its_evidence_is_traced(demo_archive, tmp_path, model):
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"sgm": {"command": "sgm", "args": ["mcp"]}}}))
-    require(is_installed("codex", ready_sandbox("docker").architecture()), "codex is not installed")
+    require_agent("codex")
     task = next(task for task in load_suite(demo_archive, "hard", None).tasks if "during dinner" in task.question.text)
     row = {"id": "q", "question": task.question.text, "answer": task.gold, "evidence_ids": task.evidence}
     (tmp_path / "questions.json").write_text(json.dumps([row]))
