@@ -18,7 +18,7 @@ check: lint
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --quiet $(QUICK)
 
 test: .venv/.extras
-	$(BIN)/python -m pytest --numprocesses 4 --dist worksteal --without-agents $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 4 --dist worksteal --quick $(ARGS)
 
 test-all: .venv/.extras
 	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal $(ARGS)

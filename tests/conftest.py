@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--opt-in", action="store_true", help="also run the slow and heavy tests")
-    parser.addoption("--without-agents", action="store_true", help="skip the tests that drive a real coding agent")
+    parser.addoption("--quick", action="store_true", help="skip the tests that are marked slow, or drive a real agent")
 
 
 def pytest_configure(config):
@@ -39,8 +39,8 @@ def pytest_configure(config):
         ORT_DISABLE_TELEMETRY="1",
         OPENBLAS_NUM_THREADS="1",  # Its idle threads spin, which doubles the cost of importing NumPy.
     )
-    if config.getoption("--without-agents"):
-        os.environ["ATM_TEST_WITHOUT_AGENTS"] = "1"
+    if config.getoption("--quick"):
+        os.environ["ATM_TEST_QUICK"] = "1"
     gc.set_threshold(200_000)  # As the command line does.
 
 
@@ -49,10 +49,11 @@ def pytest_collection_finish():
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--opt-in"):
-        for item in items:
-            if item.get_closest_marker("opt_in"):
-                item.add_marker(pytest.mark.skip(reason="opt-in: pass --opt-in"))
+    for item in items:
+        if item.get_closest_marker("opt_in") and not config.getoption("--opt-in"):
+            item.add_marker(pytest.mark.skip(reason="opt-in: pass --opt-in"))
+        elif item.get_closest_marker("slow") and config.getoption("--quick"):
+            item.add_marker(pytest.mark.skip(reason="slow: make test-all runs it"))
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from tests.support.cli import report, run_cli
 from tests.support.provider import Provider, says
 from tests.support.sandboxing import ready_sandbox
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and taskset")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and taskset")]
 
 CORE = max(os.sched_getaffinity(0)) if sys.platform == "linux" else 0
 WORK = f"taskset -c {CORE} python3 -Sc 'import time\nwhile time.process_time() < 1: pass'; echo Porto"

@@ -14,7 +14,10 @@ from tests.support.needs import require
 from tests.support.published import arm, right, write_run
 from tests.support.runs import eventually
 
-pytestmark = pytest.mark.filterwarnings("ignore:'telnetlib' is deprecated")  # Marionette's, for Android.
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:'telnetlib' is deprecated"),  # Marionette's, for Android.
+]
 
 NO_NETWORK = {"network.dns.disabled": True, "network.proxy.type": 0}
 

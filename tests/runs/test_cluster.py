@@ -18,6 +18,8 @@ from tests.support.provider import KEYS, Provider, plans, says
 from tests.support.runs import Experiment, eventually, number_asked
 from tests.support.sandboxing import containers_of, ready_sandbox
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def cluster(*worker_environments, threads=2):

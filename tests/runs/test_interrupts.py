@@ -45,6 +45,7 @@ def interrupt(process, times, gap):
 
 
 @pytest.mark.parametrize("gap", [0.001, 0.005, 0.05])
+@pytest.mark.slow
 def test_three_quick_interrupts_leave_no_container_and_keep_finished_work(tmp_path, demo_archive, gap):
     ready_sandbox("docker")
     command = "grep -q q0 question.json || sleep 600; echo 0"

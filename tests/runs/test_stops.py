@@ -42,6 +42,7 @@ def test_a_stopped_run_leaves_nothing_behind(tmp_path, demo_archive, stop, statu
 
 
 @pytest.mark.parametrize("kills", [8, pytest.param(20, marks=pytest.mark.opt_in)])
+@pytest.mark.slow
 def test_kills_against_a_failing_provider_lose_nothing(tmp_path, demo_archive, kills):
     ready_sandbox("docker")
     faults = random.Random(1)
@@ -91,6 +92,7 @@ def test_kills_against_a_failing_provider_lose_nothing(tmp_path, demo_archive, k
     ("sandbox", "trials"),
     [("bubblewrap", 200), *(pytest.param(name, 500, marks=pytest.mark.opt_in) for name in ("bubblewrap", "docker"))],
 )
+@pytest.mark.slow
 def test_many_trials_at_32_jobs_leak_no_descriptor(tmp_path, demo_archive, sandbox, trials):
     ready_sandbox(sandbox)
     experiment = Experiment(tmp_path, demo_archive, questions=trials, sandbox=sandbox, jobs=32)

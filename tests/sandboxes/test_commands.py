@@ -139,6 +139,7 @@ def test_an_unknown_name_lists_the_known():
         create_sandbox("podman")
 
 
+@pytest.mark.slow
 async def test_32_at_once_past_1024_descriptors_leak_none(sandbox, view):
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     require(limits[1] >= 2048, "needs 2,048 descriptors")

@@ -43,6 +43,7 @@ async def measure(sandbox, view, shell):
 
 
 @pytest.mark.parametrize("shell", [ONE_PROCESS, SHORT_PROCESSES], ids=["one", "short"])
+@pytest.mark.slow
 async def test_waiting_for_a_core_that_others_hold_is_reported_as_it_passes(sandbox, view, shell):
     with rivals(3):
         counted, used, delays = await measure(sandbox, view, shell)
@@ -50,11 +51,13 @@ async def test_waiting_for_a_core_that_others_hold_is_reported_as_it_passes(sand
     assert max(delays) < sum(delays) / 2
 
 
+@pytest.mark.slow
 async def test_processes_that_wait_for_each_other_are_charged_the_cpu_that_they_used(sandbox, view):
     counted, used, _ = await measure(sandbox, view, MANY_AT_ONCE)
     assert counted > 0.75 * used
 
 
+@pytest.mark.slow
 async def test_sleep_on_a_busy_machine_counts(sandbox, view):
     with rivals(3):
         counted, _, _ = await measure(sandbox, view, "sleep 1.5")

@@ -51,7 +51,7 @@ def agents_but(slow):
 
 
 def require_agent(agent):
-    if os.environ.get("ATM_TEST_WITHOUT_AGENTS"):
+    if os.environ.get("ATM_TEST_QUICK"):
         pytest.skip("it drives a real agent: make test-all runs it")
     installed = is_installed(agent, ready_sandbox("docker").architecture())
     require(installed, f"{agent} is not installed: atm-harness doctor --install {agent}")
