@@ -1,5 +1,6 @@
 """An archive as the trial loop sees it: items, and views that are built once."""
 
+import marshal
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -151,13 +152,15 @@ class _Items(Mapping[str, Item]):
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._made: dict[str, Item] = {}
-        self._rows: dict[str, list[Row]] = {}
+        self._rows: dict[str, list[bytes]] = {}  # Packed, since as objects they take twice the memory.
         for row in archive.rows():
-            self._rows.setdefault(row.id, []).append(row)
+            packed = marshal.dumps((row.kind, row.file_name, row.fields))
+            self._rows.setdefault(row.id, []).append(packed)
 
     def __getitem__(self, item_id: str) -> Item:
         if item_id not in self._made:
-            first, *others = (_item(row, self._archive.media(row)) for row in self._rows[item_id])
+            rows = (Row(item_id, *marshal.loads(packed)) for packed in self._rows[item_id])
+            first, *others = (_item(row, self._archive.media(row)) for row in rows)
             self._made[item_id] = _merged(first, others)
         return self._made[item_id]
 
