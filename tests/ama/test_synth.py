@@ -72,12 +72,14 @@ def check_episode(row):
 
 
 @pytest.mark.parametrize(("number", "game"), [(0, "TextWorld"), (1, "BabyAI")])
+@pytest.mark.slow
 def test_answers_and_evidence_agree_with_a_replay_of_the_game(short, number, game):
     row = rows(short)[number]
     assert row["domain"] == game
     check_episode(row)
 
 
+@pytest.mark.slow
 def test_the_file_loads_as_the_synthetic_split(short):
     suite = load_ama(short)
     assert suite.split == "synthetic"
@@ -85,10 +87,12 @@ def test_the_file_loads_as_the_synthetic_split(short):
     assert all(task.evidence and set(task.evidence) <= set(suite.corpus(task.corpus).items) for task in suite.tasks)
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_bytes_in_another_process(short, tmp_path):
     assert write_short(tmp_path / "again.jsonl", 0, hash_seed=2).read_bytes() == short.read_bytes()
 
 
+@pytest.mark.slow
 def test_another_seed_replaces_a_gzipped_file_with_other_games(short, tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "BINS", (8,))
     out = tmp_path / "other.jsonl.gz"

@@ -62,6 +62,7 @@ def test_the_experiment_with_ones_own_idea(folder):
     assert compared.stderr == ""
 
 
+@pytest.mark.slow
 def test_the_guides_to_an_ablation_and_to_publishing(folder):
     ready_sandbox("docker")
     written = "".join(blocks("ablation.md", "sh") + blocks("publishing.md", "sh"))
