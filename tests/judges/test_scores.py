@@ -244,7 +244,7 @@ def test_strict_score_tells_any_two_amounts_apart(pence, more):
     assert strict_score("number", "", gold, f"It cost {(pence + more) / 100:.2f} pounds.") == 0
 
 
-@pytest.mark.parametrize("size", [100_000, pytest.param(2**20, marks=pytest.mark.opt_in)])
+@pytest.mark.parametrize("size", [100_000, pytest.param(2**20, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("unit", ["9", "9,", "(", " ", "May 9 ", "one \ud800"])
 def test_a_flood_of_anything_is_scored(unit, size):
     """A pattern that backtracked would take minutes on the longest answer that a trial may give."""
