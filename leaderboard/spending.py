@@ -30,7 +30,7 @@ class Spent:
         repeats = [by_question[question.id] for question in ordered]
         scores = [fmean(trial.score for trial in some) for some in repeats]
         costs = _means([[trial.standalone_cost_usd for trial in some] for some in repeats])
-        tokens = _means([list(map(_total_tokens, some)) for some in repeats])
+        tokens = _means([list(map(total_tokens, some)) for some in repeats])
         return cls(ordered, scores, costs, None if unmetered else tokens)
 
     @classmethod
@@ -132,5 +132,5 @@ def _means(rows: Sequence[Sequence[float | None]]) -> list[float] | None:
     return [fmean(value or 0 for value in row) for row in rows]
 
 
-def _total_tokens(trial: Trial) -> float | None:
+def total_tokens(trial: Trial) -> float | None:
     return trial.tokens.total if trial.tokens else None

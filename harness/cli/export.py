@@ -75,7 +75,10 @@ def export(
 
 
 def _refuse_stray_flags(name: str, columns: str, sample: int | None) -> None:
-    if columns and name not in ("markdown", "latex"):
+    from harness.publish.labels import LABELS
+    from harness.publish.paper import TABLE_FORMATS
+
+    if columns and name not in TABLE_FORMATS:
         raise InputError("--columns chooses the columns of a table. Use it with --format markdown or --format latex.")
-    if sample and name != "labels":
+    if sample and name != LABELS:
         raise InputError("--sample sizes a sheet of labels. Use it with --format labels.")

@@ -8,6 +8,7 @@ from harness.gateway.logins import VENDORS
 from harness.gateway.models import ModelInfo, WireName
 from harness.gateway.routes import custom_url
 from harness.planning.arms import Arm
+from harness.planning.declare import shown
 
 NOT_WITH_LOGIN = {  # With the reason.
     "api_key_env": "the login takes the place of a key",
@@ -72,7 +73,7 @@ def _check_login(arm: Arm) -> None:
         )
     for name, reason in NOT_WITH_LOGIN.items():
         if getattr(spec, name) is not None:
-            flag = f"--{name.replace('_', '-')}"
+            flag = shown(name)
             raise InputError(f"--login takes no {flag}, because {reason}. Leave out {flag}, or leave out --login.")
     if arm.view.uses_model:
         raise InputError(

@@ -21,7 +21,7 @@ from leaderboard.contrasts import (
 )
 from leaderboard.entry import Trial
 from leaderboard.identity import describe_difference, differences, group_by, labels
-from leaderboard.spending import Spent, pair_figures
+from leaderboard.spending import Spent, pair_figures, total_tokens
 from leaderboard.stats import holm
 
 CONFOUNDS = {"judge": "judges", "data": "data", "official_protocol": "protocols"}
@@ -146,7 +146,7 @@ def compare_pairs(pairs: Sequence[Pair], label: Callable[[ArmResult], str] = lam
     pairs = [pair for pair in pairs if pair.a.questions and not (pair.a.unscored or pair.b.unscored)]
     found = [compare_scores(p.a.published_trials, p.b.published_trials, p.a.questions) for p in pairs]
     corrected = holm([difference.p_value for difference in found])
-    tokens = _spending_p_values(pairs, lambda trial: trial.tokens.total if trial.tokens else None)
+    tokens = _spending_p_values(pairs, total_tokens)
     costs = _spending_p_values(pairs, lambda trial: trial.standalone_cost_usd)
     return [
         {

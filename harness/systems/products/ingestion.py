@@ -15,7 +15,6 @@ from harness.console import console, progress, say, warn
 from harness.gateway.client import ModelCallError, ModelClient
 from harness.gateway.saved_replies import SavedReplies
 from harness.suites.base import Corpus
-from harness.systems.agents.mcp_check import list_tools
 from harness.systems.agents.mcp_watch import FOLDER
 from harness.systems.agents.workspace import SandboxedAgent
 from harness.systems.contents import Uses
@@ -23,7 +22,7 @@ from harness.systems.left_out import FIXES, excuse, most_left_out, too_many
 from harness.systems.products.history import LONGEST_PART, Part, in_batches, parts_of
 from harness.systems.products.listing import Listing
 from harness.systems.products.native import SESSION_RECORDS
-from harness.systems.products.steps import NO_PROMPT, ProductError, Steps
+from harness.systems.products.steps import ProductError, Steps
 from harness.systems.products.store import Checkpoints, blank_out
 from harness.systems.products.visit import Harvest, Kit, Visit
 from sandboxes import SandboxError
@@ -50,7 +49,6 @@ class Ingester:
     """Builds one store, or goes on from its last whole batch."""
 
     def __init__(self, agent: SandboxedAgent, kit: Kit, corpus: Corpus, folder: Path, client: ModelClient) -> None:
-        self._agent = agent
         self._kit = kit
         self._product = kit.product
         self._corpus = corpus
@@ -66,7 +64,7 @@ class Ingester:
             self._saved.reconsider(self._listing.folder.name)
             await self._set_up()
             if self._product.by_agent and self._kit.setup.additions.servers:
-                await list_tools(self._agent, NO_PROMPT, self._visit(), self._client)
+                await self._steps.check_servers(self._visit())
             await self._ingest()
             await self._listing.write()
         contents = await to_thread.run_sync(self._listing.contents)

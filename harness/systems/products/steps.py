@@ -9,6 +9,7 @@ from harness.errors import HarnessError
 from harness.gateway.client import ModelCallError, ModelClient
 from harness.gateway.transcript import Transcript
 from harness.suites.base import Corpus
+from harness.systems.agents.mcp_check import list_tools
 from harness.systems.agents.workspace import SandboxedAgent
 from harness.systems.contents import Uses
 from harness.systems.left_out import excuse
@@ -52,6 +53,10 @@ class Steps:
 
     def visit(self, home: Path | None, harvest: Harvest | None = None) -> Visit:
         return Visit(self._nothing, self._kit.guide, self._kit, home, self._client.token, harvest)
+
+    async def check_servers(self, visit: Visit) -> None:
+        """Start each MCP server once. Raises `InputError` if one has no tools to give."""
+        await list_tools(self._agent, NO_PROMPT, visit, self._client)
 
     async def teach(self, part: Part, visit: Visit) -> Uses:
         """Have the agent read a part of the history, and give how the product's hooks and tools fared."""
